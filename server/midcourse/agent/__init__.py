@@ -1,0 +1,1 @@
+"""The loop, the gate, control tools, sub-agents and the supervisor."""

@@ -1,0 +1,1 @@
+"""Events, session state and the clients' view. No I/O and no clock."""

@@ -1,0 +1,5 @@
+"""The failures that a person is meant to read."""
+
+
+class Refused(Exception):
+    """Something was not done. The message gives the cause and the next step, and is shown without a traceback."""

@@ -1,0 +1,1 @@
+"""The Messages API. The only package that imports anthropic."""

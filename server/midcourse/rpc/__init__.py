@@ -1,0 +1,1 @@
+"""The LSP edge: wire types, connections and handlers."""

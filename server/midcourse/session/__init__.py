@@ -1,0 +1,1 @@
+"""Opening and resuming sessions, settings and roles."""

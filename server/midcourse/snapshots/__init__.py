@@ -1,0 +1,1 @@
+"""Capture, diff, undo and worktrees. The only package that imports git."""

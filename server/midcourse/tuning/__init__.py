@@ -1,0 +1,1 @@
+"""Failure cases, statistics, evaluation and policy search."""

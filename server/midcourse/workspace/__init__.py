@@ -1,0 +1,1 @@
+"""Files, editor buffers, processes and the sandbox."""
