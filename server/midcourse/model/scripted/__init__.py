@@ -1,0 +1,1 @@
+"""A loopback Messages API that follows a script, for the demo, the tests and the benchmarks."""
