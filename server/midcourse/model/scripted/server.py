@@ -105,8 +105,9 @@ class ScriptedModel:
         return self._play(connection, reply, body["model"], prompt)
 
     def _admit(self, body: dict[str, Any], headers: dict[str, str]) -> list[Prefix] | Failure:
-        if self.api_key is not None and headers.get("x-api-key") != self.api_key:
-            return Failure(401, message="invalid x-api-key")
+        key = headers.get("x-api-key") or headers.get("authorization", "").removeprefix("Bearer ")
+        if self.api_key is not None and key != self.api_key:
+            return Failure(401, message="invalid API key")
         if problem := violation(body):
             return self._reject(problem)
         if not body.get("stream"):
