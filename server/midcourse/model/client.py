@@ -3,13 +3,13 @@
 import gc
 import threading
 from contextlib import suppress
-from dataclasses import replace
+from http import HTTPStatus
 from typing import TYPE_CHECKING, Self
 
 import anyio
 import anyio.to_thread
 
-from midcourse.model.traits import Traits, traits_from_api, traits_from_name
+from midcourse.model.traits import Traits, traits_from_api, traits_from_name, traits_from_refusal
 from midcourse.model.types import Endpoint, ModelError, OnText, Reply, Request
 
 if TYPE_CHECKING:
@@ -74,13 +74,17 @@ class Model:
     async def ask(self, request: Request, on_text: OnText) -> Reply:
         """One attempt, which raises ModelError. Cancelling it closes the connection."""
         api = await self._ready()
+        traits = self._traits_of(request.model)
         try:
-            return await api.ask(request, self._traits_of(request.model), on_text)
+            return await api.ask(request, traits, on_text)
         except ModelError as error:
-            if error.context_window:
-                traits = replace(self._traits_of(request.model), context_window=error.context_window)
-                self._traits[request.model] = traits
-            raise
+            if error.status != HTTPStatus.BAD_REQUEST or (learned := traits_from_refusal(str(error), traits)) == traits:
+                raise
+            self._traits[request.model] = learned
+            if error.kind != "fatal":
+                raise
+            message = f"{request.model} does not accept an optional setting here. Try again: it is now left out."
+            raise ModelError(message, "transient", retry_after=0) from None
 
     def context_window(self, model: str) -> int:
         """The best that is known now: from a refusal, the Models API, or the model's name."""

@@ -10,7 +10,6 @@ from midcourse.model.types import Endpoint, ErrorKind, ModelError
 _TOO_LONG = re.compile(
     r"(prompt|input) is too long|exceeds? (the )?(available |model's )?context|maximum context length", re.IGNORECASE
 )
-_WINDOW = re.compile(r"(?:tokens > |context size \(|maximum context length is )(\d+)")
 _SPENT = re.compile(r"spend.limit|usage limits|credit balance|billing", re.IGNORECASE)
 _MAX_DETAIL = 400
 
@@ -27,8 +26,8 @@ def explain(error: Exception, endpoint: Endpoint, model: str) -> ModelError:
     cause = error.__cause__ if isinstance(error, anthropic.APIConnectionError) else error
     where, detail = endpoint.label, _quote(str(error), endpoint)
     if isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError):
-        step = "Check that the server is running and the base URL is right" if endpoint.base_url else None
-        return ModelError(f"Cannot reach {where} ({detail}). {step or 'Check your network'}.", "unreachable")
+        step = "that the server is running and the base URL is right" if endpoint.base_url else "your network"
+        return ModelError(f"Cannot reach {where} ({detail}). Check {step}.", "unreachable")
     if isinstance(cause, httpx2.TimeoutException):
         return ModelError(f"The reply from {where} stalled. Try again.", "transient")
     if isinstance(error, anthropic.APIConnectionError | httpx2.RequestError):
@@ -54,10 +53,8 @@ def _refusal(error: anthropic.APIStatusError, endpoint: Endpoint, model: str) ->
     detail = _quote(said if status == 200 else f"{status}: {said}", endpoint)
     kind: ErrorKind = "fatal"
     if status == 413 or _TOO_LONG.search(said):
-        window = _WINDOW.search(said)
-        message = f"The conversation is too long for {model} ({detail}). Shorten it or start a new session."
-        return ModelError(message, "too_long", context_window=int(window[1]) if window else None)
-    if status == 402 or _SPENT.search(f"{error.type} {error.error_code} {said if status == 400 else ''}"):
+        kind, message = "too_long", f"The conversation is too long for {model} ({detail}). Start a new session."
+    elif status == 402 or _SPENT.search(f"{error.type} {error.error_code} {said if status == 400 else ''}"):
         message = f"The account cannot spend more ({detail}). Raise its limit or add credit."
     elif status in (401, 403):
         message = f"{where} refused the credentials ({detail}). {_CREDENTIALS[endpoint.provider]}"
@@ -73,7 +70,7 @@ def _refusal(error: anthropic.APIStatusError, endpoint: Endpoint, model: str) ->
         kind, message = "transient", f"{where} is overloaded or failing ({detail}). Try again shortly."
     else:
         message = f"{where} rejected the request ({detail}). Try another model, or a new session."
-    return ModelError(message, kind, _retry_after(error.response.headers))
+    return ModelError(message, kind, _retry_after(error.response.headers), status)
 
 
 def _retry_after(headers: httpx2.Headers) -> float | None:

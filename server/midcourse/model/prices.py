@@ -25,7 +25,7 @@ _PRICES = {
     ("opus", (5, 5)): _Price(4, 20, 0.2),
     **{("opus", version): _Price(5, 25, 0.5) for version in ((4, 5), (4, 6), (4, 7), (4, 8), (5, 0))},
     ("sonnet", (5, 0)): _Price(2, 10, 0.2),
-    ("sonnet", (4, 6)): _Price(3, 15, 0.3),
+    **{("sonnet", version): _Price(3, 15, 0.3) for version in ((4, 5), (4, 6))},
     ("haiku", (5, 5)): _Price(0.1, 0.5, 0.01),
     ("haiku", (4, 5)): _Price(1, 5, 0.1),
 }

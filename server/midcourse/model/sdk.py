@@ -74,7 +74,10 @@ class Api:
             if not self._llama_cpp:
                 with anyio.move_on_after(_DRAIN_SECONDS), suppress(Exception):
                     await anext(stream, None)
-        return builder.finish(request.messages)
+        try:
+            return builder.finish(request.messages)
+        except TypeError as error:
+            raise failures.garbled(error, self._endpoint) from None
 
     async def _read(self, stream: Stream, builder: ReplyBuilder, model: str) -> tuple[TextKind, str] | None:
         try:

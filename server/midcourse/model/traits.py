@@ -1,7 +1,7 @@
-"""What a model accepts: read from its name, and corrected by the Models API where there is one."""
+"""What a model accepts: read from its name, and corrected by the Models API and by refusals."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from midcourse.model.types import EFFORTS
@@ -11,6 +11,11 @@ MAX_OUTPUT = 32_000
 
 # Also inside a cloud's or a gateway's id. A date after the version is not a minor version.
 _CLAUDE = re.compile(r"claude-(?P<line>[a-z]+)-(?P<major>\d{1,2})(?:[-.](?P<minor>\d{1,2}))?(?!\d)")
+
+_WINDOW = re.compile(r"(?:tokens > |context size \(|maximum context length is )(\d+)")
+# Not a complaint about a thinking block, which is about the history.
+_NO_THINKING = re.compile(r"adaptive|\(400: thinking\b|not support thinking")
+_NO_EFFORT = re.compile(r"output_config|\beffort\b")
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +61,15 @@ def traits_from_api(info: dict[str, Any], guess: Traits) -> Traits:
         efforts = tuple(level for level in EFFORTS if _supported(capabilities, "effort", level))
     max_output = min(info.get("max_tokens") or guess.max_output, MAX_OUTPUT)
     return Traits(info.get("max_input_tokens") or guess.context_window, max_output, thinks, efforts)
+
+
+def traits_from_refusal(message: str, guess: Traits) -> Traits:
+    """A gateway or a local server may put any model behind a familiar name."""
+    if window := _WINDOW.search(message):
+        return replace(guess, context_window=int(window[1]))
+    if _NO_EFFORT.search(message):
+        return replace(guess, efforts=())
+    return replace(guess, adaptive_thinking=False) if _NO_THINKING.search(message) else guess
 
 
 def _supported(capabilities: dict[str, Any], *path: str) -> bool:

@@ -41,7 +41,9 @@ class Endpoint:
     @property
     def url(self) -> str | None:
         """None for a cloud's own address, which depends on the region."""
-        return (self.base_url or "").strip().rstrip("/") or (HOSTED_URL if self.provider == "anthropic" else None)
+        if given := (self.base_url or "").strip():
+            return given.rstrip("/") or given
+        return HOSTED_URL if self.provider == "anthropic" else None
 
     @property
     def hosted(self) -> bool:
@@ -104,12 +106,12 @@ class ModelError(Exception):
     """The message gives the cause and the next step, and never the key."""
 
     def __init__(
-        self, message: str, kind: ErrorKind, retry_after: float | None = None, context_window: int | None = None
+        self, message: str, kind: ErrorKind, retry_after: float | None = None, status: int | None = None
     ) -> None:
         super().__init__(message)
         self.kind = kind
         self.retry_after = retry_after
-        self.context_window = context_window
+        self.status = status
 
 
 def _is_http_url(url: str) -> bool:
