@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from typing import Any, Self
 
+from midcourse.core.content import Turn
 from midcourse.model.scripted.events import Event, events
 from midcourse.model.scripted.prompt import Prefix, PromptCache, prefixes
 from midcourse.model.scripted.received import Received
@@ -33,6 +34,7 @@ class ScriptedModel:
         self._name = name
         self._queue: deque[Script | Failure] = deque()
         self._cache = PromptCache()
+        self._turns: list[Turn] = []
         self._arrival = threading.Condition()
 
     def __enter__(self) -> Self:
@@ -112,10 +114,18 @@ class ScriptedModel:
             return self._reject(problem)
         if not body.get("stream"):
             return self._reject("stream: the scripted model only streams")
+        self._share(body["messages"])
         prompt = prefixes(body)
         if self.context_limit is not None and prompt[-1].tokens > self.context_limit:
             return Failure(400, None, f"prompt is too long: {prompt[-1].tokens} tokens > {self.context_limit} maximum")
         return prompt
+
+    def _share(self, turns: list[Turn]) -> None:
+        """Every request is kept, and repeats the history: unshared, a long run's would fill the memory."""
+        for at, (earlier, turn) in enumerate(zip(self._turns, turns, strict=False)):
+            if earlier == turn:
+                turns[at] = earlier
+        self._turns = turns
 
     def _reject(self, problem: str) -> Failure:
         self.rejections.append(problem)
