@@ -1,0 +1,1 @@
+"""What the text of a shell command says that it will do."""

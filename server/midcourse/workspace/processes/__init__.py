@@ -1,0 +1,1 @@
+"""Running shell commands that can be frozen, thawed and ended as whole process trees."""

@@ -1,0 +1,111 @@
+"""Signalling everything below one process. The guardian imports this, so it stays light."""
+
+import os
+import signal
+import sys
+import time
+from contextlib import suppress
+
+_LISTS_CHILDREN = os.path.exists(f"/proc/self/task/{os.getpid()}/children")
+_SETTLE_SECONDS = 0.005
+_CHASE_SECONDS = 1.0
+
+
+def _read(path: str) -> bytes:
+    try:
+        with open(path, "rb", buffering=0) as file:
+            return file.readall()
+    except OSError:
+        return b""
+
+
+def _threads(pid: int) -> list[str]:
+    try:
+        return [f"/proc/{pid}/task/{thread}" for thread in os.listdir(f"/proc/{pid}/task")]
+    except OSError:
+        return []
+
+
+def children(pid: int) -> list[int]:
+    return [int(child) for thread in _threads(pid) for child in _read(f"{thread}/children").split()]
+
+
+def descendants(root: int) -> list[int]:
+    """Parents come before their children."""
+    if not _LISTS_CHILDREN:
+        return _scan(root)
+    found = children(root)
+    for pid in found:
+        found.extend(children(pid))
+    return found
+
+
+def _scan(root: int) -> list[int]:
+    """The portable way. Without a subreaper, an orphan is known by the session that it shares with `root`."""
+    import psutil
+
+    found: dict[int, None] = {}
+    with suppress(psutil.Error):
+        found = dict.fromkeys(child.pid for child in psutil.Process(root).children(recursive=True))
+    for pid in psutil.pids():
+        with suppress(OSError, psutil.Error):
+            if pid != root and pid not in found and os.getsid(pid) == root:
+                found[pid] = None
+                found.update(dict.fromkeys(child.pid for child in psutil.Process(pid).children(recursive=True)))
+    return list(found)
+
+
+def send(pids: list[int], number: int) -> None:
+    for pid in pids:
+        with suppress(ProcessLookupError, PermissionError):
+            os.kill(pid, number)
+
+
+def _stands_still(pid: int) -> bool:
+    # D counts, as a parent stays in it for as long as the child that it made with vfork is stopped.
+    return sys.platform != "linux" or all(
+        _read(f"{thread}/stat").rpartition(b") ")[2][:1] not in (b"R", b"S") for thread in _threads(pid)
+    )
+
+
+def halt(root: int) -> list[int]:
+    """Stop every descendant, and return them, parents first.
+
+    A walk can miss a process that is born or orphaned under it. So it is repeated until one walk, begun when
+    everything known stood still, finds nothing new: then nobody was left to fork or exit.
+    """
+    stopped: dict[int, None] = {}
+    began = time.monotonic()
+    while time.monotonic() - began < _CHASE_SECONDS:  # Another user's processes (sudo) could be chased for ever.
+        fresh = _stop_new(root, stopped)
+        if not fresh:
+            break
+        # A process that gets no turn on a busy machine in this time has the signal pending, and stops when it does.
+        while (fresh := [pid for pid in fresh if not _stands_still(pid)]) and (
+            time.monotonic() - began < _SETTLE_SECONDS
+        ):
+            time.sleep(0.00005)
+    return list(stopped)
+
+
+def _stop_new(root: int, stopped: dict[int, None]) -> list[int]:
+    fresh = []
+    found = children(root) if _LISTS_CHILDREN else _scan(root)
+    for pid in found:
+        if pid not in stopped:
+            send([pid], signal.SIGSTOP)  # Before its children are listed, so that it adds none.
+            stopped[pid] = None
+            fresh.append(pid)
+        if _LISTS_CHILDREN:
+            found.extend(children(pid))
+    return fresh
+
+
+def resume(root: int) -> None:
+    """Children go first, so that a parent with job control never sees one of them stopped."""
+    send(descendants(root)[::-1], signal.SIGCONT)
+
+
+def kill(root: int) -> None:
+    """Children go first: the kernel wakes a stopped process group when it loses its parent."""
+    send(halt(root)[::-1], signal.SIGKILL)

@@ -1,0 +1,151 @@
+"""The sandbox on Linux, as the guardian and its keepers build it.
+
+bubblewrap runs once a session. It makes a read-only view of the machine with its own network, processes and
+devices, and the guardian joins that. So commands can reach and signal each other's servers, and none pays for
+starting bubblewrap. Each keeper then takes its own copy of the mounts and opens up what its policy allows. Last, the
+shell moves into a user namespace of its own, from where it has no power over those mounts, the keeper or us.
+"""
+
+import os
+from contextlib import suppress
+
+from midcourse.workspace.sandbox import kernel
+from midcourse.workspace.sandbox.sockets import Broker
+
+_SHARED = kernel.CLONE_NEWUSER | kernel.CLONE_NEWNS | kernel.CLONE_NEWNET | kernel.CLONE_NEWPID | kernel.CLONE_NEWIPC
+_DEVICES = ("null", "zero", "full", "random", "urandom", "tty")
+_ROOT_IS_NOT_SPECIAL = 0b11  # SECBIT_NOROOT, and its lock.
+
+
+def _is_below(path: str, folder: str) -> bool:
+    return path.startswith(folder.rstrip("/") + "/")
+
+
+class Enclosure:
+    """Making one moves this process into it. `folder` is private, and holds `tmp` and the file `empty`."""
+
+    def __init__(self, bubblewrap: str, folder: str, caches: list[str]) -> None:
+        self._user, self._group = os.getuid(), os.getgid()
+        self._folder = folder
+        self._lifeline, first_process = _start(bubblewrap, folder)
+        try:
+            kernel.call("setns", first_process, _SHARED)
+            kernel.stop_propagation()
+            for device in _DEVICES:  # They are the host's, and their owner could change their modes.
+                kernel.set_writable(f"/dev/{device}", False, below=False)
+        except OSError:
+            self.close()
+            raise
+        finally:
+            os.close(first_process)
+        self._layers: dict[str, str] = {}
+        for number, cache in enumerate(caches):
+            with suppress(OSError):  # Not every file system can be layered; that cache stays read-only.
+                self._layers[cache] = _lay_over(cache, f"{folder}/cache{number}-{os.getpid()}")
+
+    def close(self) -> None:
+        """The first process ends, and the kernel kills all the others."""
+        os.close(self._lifeline)
+
+    def arrange(self, writable: list[str], readable: list[str], read_only: list[str], hidden: list[str]) -> Broker:
+        """Give this keeper the mounts of one policy."""
+        kernel.call("unshare", kernel.CLONE_NEWNS)
+        for layer in self._layers.values():
+            kernel.forget_lookups(layer)  # A package may have been fetched since a command last missed it.
+        replacements = {cache: kernel.copy_mounts(layer) for cache, layer in self._layers.items()}
+        replacements["/tmp"] = kernel.copy_mounts(f"{self._folder}/tmp")
+        temporary = os.dup(replacements["/tmp"])
+        for path in filter(os.path.isfile, hidden):
+            replacements[path] = kernel.copy_mounts(f"{self._folder}/empty")
+            kernel.set_writable(replacements[path], False, below=False)
+
+        # Outer paths first, so that the rule nearest to a file decides.
+        access = dict.fromkeys(readable, False) | dict.fromkeys(writable, True) | dict.fromkeys(read_only, False)
+        for path in sorted(access, key=len):
+            with suppress(FileNotFoundError, NotADirectoryError):
+                _remount(path, writable=access[path])
+
+        # Inner paths first, so that what shows through a cover brings its own covers along.
+        shown = [*writable, *readable]
+        for path in sorted({*replacements, *filter(os.path.isdir, hidden)} - {*shown}, key=len, reverse=True):
+            if os.path.exists(path):
+                _cover(path, replacements.get(path), [inner for inner in shown if _is_below(inner, path)])
+                if path in self._layers and not any(_is_below(path, folder) for folder in hidden):
+                    shown.append(path)
+        return Broker(temporary)
+
+    def drop_privileges(self) -> None:
+        """Called in the process that is about to become the shell."""
+        kernel.call("unshare", kernel.CLONE_NEWUSER)
+        for name, text in ("setgroups", "deny"), ("uid_map", f"{self._user} 0 1"), ("gid_map", f"{self._group} 0 1"):
+            descriptor = os.open(f"/proc/self/{name}", os.O_WRONLY)
+            os.write(descriptor, text.encode())
+        kernel.prctl(kernel.PR_SET_SECUREBITS, _ROOT_IS_NOT_SPECIAL)
+        kernel.prctl(kernel.PR_SET_NO_NEW_PRIVS, 1)
+
+
+def _start(bubblewrap: str, folder: str) -> tuple[int, int]:
+    """The pipe that keeps the sandbox alive, and a descriptor of its first process: a `cat` that reads the pipe."""
+    their_input, lifeline = os.pipe()
+    replies, their_output = os.pipe()
+    information, their_information = os.pipe()
+    os.set_inheritable(their_information, True)
+    arguments = [
+        *(bubblewrap, "--unshare-user", "--unshare-net", "--unshare-pid", "--unshare-ipc", "--as-pid-1"),
+        *("--uid", "0", "--gid", "0", "--info-fd", str(their_information)),
+        *("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--bind", folder, folder, "cat"),
+    ]
+    streams = [(os.POSIX_SPAWN_DUP2, *pair) for pair in ((their_input, 0), (their_output, 1), (their_output, 2))]
+    os.write(lifeline, b"\0")  # Comes back once the sandbox stands.
+    os.posix_spawn(bubblewrap, arguments, {"PATH": "/usr/bin:/bin:/run/current-system/sw/bin"}, file_actions=streams)
+    for descriptor in their_input, their_output, their_information:
+        os.close(descriptor)
+    with open(replies, "rb", buffering=0) as reply, open(information, "rb", buffering=0) as details:
+        said = b""
+        while not said.endswith(b"\0"):
+            if not (more := reply.read(4096)):
+                os.close(lifeline)
+                raise OSError(said.decode(errors="replace") or "bubblewrap ended without a word")
+            said += more
+        pid = details.read(4096).partition(b'"child-pid":')[2].split()[0].rstrip(b",")
+    return lifeline, os.pidfd_open(int(pid))
+
+
+def _lay_over(cache: str, folder: str) -> str:
+    """A view of `cache` whose changes stay in `folder`, so that no command can poison what later runs unconfined."""
+    for name in "lower", "upper", "work", "view":
+        os.makedirs(f"{folder}/{name}")
+    kernel.attach(kernel.copy_mounts(cache), f"{folder}/lower")
+    os.chdir(folder)  # Relative names need no escaping among the options.
+    # "volatile" spares a sync of the whole disk when the session ends.
+    kernel.mount("overlay", "view", "lowerdir=lower,upperdir=upper,workdir=work,userxattr,volatile")
+    return f"{folder}/view"
+
+
+def _remount(path: str, *, writable: bool) -> None:
+    copy = kernel.copy_mounts(path)
+    try:
+        kernel.set_writable(copy, writable, below=True)
+    except PermissionError:
+        if not writable:
+            raise
+        with suppress(PermissionError):  # What the host itself mounted read-only stays so.
+            kernel.set_writable(copy, True, below=False)
+    kernel.attach(copy, path)
+
+
+def _cover(path: str, replacement: int | None, shown: list[str]) -> None:
+    """Put `replacement`, or else an empty read-only folder, over `path`, and let `shown` show through."""
+    outermost = {inner for inner in shown if not any(_is_below(inner, other) for other in shown)}
+    copies = [(inner, os.path.isdir(inner), kernel.copy_mounts(inner)) for inner in outermost if os.path.exists(inner)]
+    if replacement is None:
+        kernel.mount("tmpfs", path, "mode=700")
+    else:
+        kernel.attach(replacement, path)
+    for inner, is_folder, copy in copies:
+        os.makedirs(inner if is_folder else os.path.dirname(inner), exist_ok=True)
+        if not os.path.lexists(inner):
+            os.mknod(inner)
+        kernel.attach(copy, inner)
+    if replacement is None:
+        kernel.set_writable(path, False, below=False)
