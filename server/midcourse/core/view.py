@@ -20,6 +20,10 @@ EntryKind = Literal["task", "steer", "reply", "thinking", "step", "notice", "err
 Permissions = Literal["ask", "reversible", "auto"]
 
 
+def wire_name(field: str) -> str:
+    return field[0] + field.title().replace("_", "")[1:]
+
+
 @dataclass(frozen=True, slots=True)
 class QueueItem:
     """A message that waits for its own run. `attachments` are names. `late` marks a steer that missed its run."""

@@ -239,7 +239,9 @@ class Method:
 
 
 REQUESTS: dict[str, Method] = {
-    "open": Method(OpenParams, Opened, "observer", "Open a new session, or resume a stored one, and follow its updates."),
+    "open": Method(
+        OpenParams, Opened, "observer", "Open a new session, or resume a stored one, and follow its updates."
+    ),
     "close": Method(SessionParams, Done, "owner", "End the session's run and jobs, and let go of it."),
     "state": Method(SessionParams, View, "observer", "The whole view."),
     "start": Method(MessageParams, Accepted, "steerer", "Start a run. An error unless the session is `idle`."),

@@ -2,9 +2,10 @@
 
 import json
 import os
-import socket
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from socket import AF_UNIX
+from socket import socket as Socket
 
 from midcourse.session.layout import Home
 
@@ -28,8 +29,8 @@ class LiveSession:
     def withdraw(self, home: Home) -> None:
         _record(home, self.session_id).unlink(missing_ok=True)
 
-    def connect(self) -> socket.socket:
-        connection = socket.socket(socket.AF_UNIX)
+    def connect(self) -> Socket:
+        connection = Socket(AF_UNIX)
         try:
             connection.connect(self.socket)
         except OSError:

@@ -48,7 +48,7 @@ def _lean(schema: dict[str, Any], root: dict[str, Any]) -> dict[str, Any]:
         schema = choices[0] | {key: value for key, value in schema.items() if key != "anyOf"}
     if "$ref" in schema:
         schema = root["$defs"][schema["$ref"].rpartition("/")[2]]
-    lean = {key: schema[key] for key in ("type", "enum", "description", "required") if key in schema}
+    lean = {key: value for key, value in schema.items() if key in ("type", "enum", "description", "required")}
     if "items" in schema:
         lean["items"] = _lean(schema["items"], root)
     if "properties" in schema:

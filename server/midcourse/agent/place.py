@@ -1,0 +1,83 @@
+"""A folder in which agents work, the workspace or a sub-agent's worktree, with its snapshots."""
+
+import asyncio
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import TypeVar
+
+import anyio
+import anyio.abc
+
+from midcourse.agent.recorder import Recorder
+from midcourse.core.events import StepCaptured
+from midcourse.snapshots.store import Capture, Store
+from midcourse.workspace.files import Files
+
+T = TypeVar("T")
+
+
+class Place:
+    def __init__(self, files: Files, store: Store, recorder: Recorder) -> None:
+        self.files, self.store, self._recorder = files, store, recorder
+        self.ready = False
+        """The first snapshot is taken."""
+        self.busy = 0
+        """While an edit, an undo or its checkpoint is under way, no effect starts."""
+        self.landing = 0
+        """Writes that have passed the gate. A steer is answered only after them."""
+        self.saved_by_user: set[str] = set()
+        # One thread, so that captures happen in the order in which they were asked for.
+        self._thread = ThreadPoolExecutor(1, "snapshots")
+
+    async def in_order(self, work: Callable[[], T]) -> T:
+        return await asyncio.get_running_loop().run_in_executor(self._thread, work)
+
+    async def open(self, after: Callable[[], None] | None = None) -> None:
+        try:
+            await self.in_order(self.store.open)
+            if after:
+                await self.in_order(after)
+        finally:
+            self.ready = True
+            self._recorder.changed()
+
+    async def close(self) -> None:
+        with anyio.CancelScope(shield=True):
+            await self.in_order(self.store.close)
+        self._thread.shutdown()
+
+    async def capture(self) -> Capture:
+        return await self.in_order(self.store.capture)
+
+    @contextmanager
+    def occupied(self) -> Iterator[None]:
+        self.busy += 1
+        try:
+            yield
+        finally:
+            self.busy -= 1
+            self._recorder.changed()
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """Enter straight after passing the gate. What is begun inside is finished."""
+        self.landing += 1
+        with self.occupied(), anyio.CancelScope(shield=True):
+            try:
+                yield
+            finally:
+                self.landing -= 1
+
+    def checkpoint_soon(self, tasks: anyio.abc.TaskGroup, step_id: str) -> None:
+        """A file tool knows what it changed, so its checkpoint is taken beside the next request."""
+
+        async def take() -> None:
+            try:
+                self._recorder.note(StepCaptured(step_id, (await self.capture()).checkpoint))
+            finally:
+                self.busy -= 1
+                self._recorder.changed()
+
+        self.busy += 1
+        tasks.start_soon(take)

@@ -1,0 +1,104 @@
+"""Steps that start commands, and those that look after jobs."""
+
+import anyio
+
+from midcourse.agent.command import ForegroundCommand
+from midcourse.agent.jobs import RunningJob
+from midcourse.agent.permissions import Grant, permit_command, sandbox_policy
+from midcourse.agent.worker import OUTPUT_IN_VIEW, Worker
+from midcourse.core.conversation import Call
+from midcourse.core.errors import Refused
+from midcourse.tools.base import ToolResult
+from midcourse.tools.shell import BASH, JOB, BashArgs
+from midcourse.workspace.processes.output import Output
+from midcourse.workspace.processes.shell import Command
+from midcourse.workspace.sandbox.support import sandbox_problem
+
+PAGE = 16_000
+
+
+async def bash(worker: Worker, call: Call) -> ToolResult | None:
+    """A foreground command has no result yet: it joins the worker's foreground."""
+    args = BASH.parse(call.input)
+    await worker.pass_gate(with_snapshots=True)
+    grant = await permit_command(worker, args)
+    started = None
+    while started is None:
+        started = await _try_to_start(worker, call, args, grant)
+    step_id, process = started
+    if args.background and not grant.irreversible:
+        result = ToolResult(f"Step {step_id} runs on as a job. The job tool reads its output or stops it.")
+        worker.recorder.note(worker.step_ended(step_id, result))
+        worker.services.jobs.adopt(step_id, args.command, RunningJob(process, worker.agent, explicit=True))
+        return result
+    command = ForegroundCommand(worker, call, step_id, args, grant, process)
+    worker.foreground.append(command)
+    worker.tasks.start_soon(command.follow)
+    return None
+
+
+async def prepare_shell(worker: Worker) -> None:
+    """Have a shell ready by the time the model asks for one."""
+    if worker.place.ready:
+        sandboxed = worker.services.options.permissions != "auto" and await sandbox_problem() is None
+        worker.services.shell.prepare(worker.place.files.root, sandbox_policy(worker) if sandboxed else None)
+
+
+async def _try_to_start(worker: Worker, call: Call, args: BashArgs, grant: Grant) -> tuple[str, Command] | None:
+    """None if a pause, a steer or another agent's step got in between."""
+    place, board, ledger = worker.place, worker.state.board, worker.state.ledger
+    await worker.pass_gate()
+    checkpoint = None
+    if worker.agent.writes:
+        with worker.recorder.unless(lambda: worker.agent.gate.shut):
+            checkpoint = (await place.capture()).checkpoint
+    if grant.irreversible:
+        await worker.recorder.sync()
+    step_id = ledger.next_step_id()
+    beyond_undo = "what the background job changes" if args.background and not grant.irreversible else grant.beyond_undo
+
+    def pass_gate_and_journal() -> bool:
+        if not worker.may_start or ledger.next_step_id() != step_id:
+            return False
+        place.saved_by_user.clear()
+        worker.start_step(call, args.command, checkpoint=checkpoint, beyond_undo=beyond_undo)
+        return True
+
+    def show(text: str) -> None:
+        step = board.items("steps").get(step_id)
+        if step and (step.state in ("running", "frozen") or step_id in worker.services.jobs.running):
+            board.amend("steps", step_id, output=(step.output + text)[-OUTPUT_IN_VIEW:])
+            worker.recorder.changed()
+
+    process = await worker.services.shell.start(
+        args.command,
+        cwd=place.files.root,
+        log=worker.services.folders.log(step_id),
+        sandbox=sandbox_policy(worker) if grant.sandboxed else None,
+        on_output=show,
+        may_start=pass_gate_and_journal,
+    )
+    return (step_id, process) if process else None
+
+
+async def job(worker: Worker, call: Call) -> ToolResult:
+    args, jobs, gate = JOB.parse(call.input), worker.services.jobs, worker.agent.gate
+    step = worker.state.ledger.steps.get(args.id)
+    if step is None or step.call.name != BASH.name:
+        raise Refused(f"No command has the step id {args.id!r}. Running jobs: {', '.join(jobs.running) or 'none'}.")
+    if args.stop:
+        await worker.pass_gate()
+    step_id = worker.start_step(call, f"{'Stop' if args.stop else 'Check'} {args.id}: {step.started.title}")
+    result = ToolResult("The run ended first.", is_error=True)
+    try:
+        if args.stop:
+            await jobs.stop(args.id)
+        with anyio.move_on_after(args.wait):
+            await worker.recorder.until(lambda: args.id not in jobs.running or gate.unread)
+        output = Output(worker.services.folders.log(args.id))
+        text = output.excerpt() if args.offset is None else output.read(args.offset, PAGE)
+        state = "is running" if args.id in jobs.running else "has ended"
+        result = ToolResult(f"{args.id} {state}, with {output.size} bytes of output.\n{text}")
+        return result
+    finally:
+        worker.recorder.note(worker.step_ended(step_id, result))

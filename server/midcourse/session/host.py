@@ -1,0 +1,211 @@
+"""The sessions that one server holds for one workspace. This is where the parts are wired together."""
+
+import logging
+import os
+import secrets
+import shutil
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, closing, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import anyio
+from anyio.abc import TaskGroup, TaskStatus
+
+from midcourse import __version__
+from midcourse.agent.jobs import Jobs
+from midcourse.agent.loop import first_cause
+from midcourse.agent.place import Place
+from midcourse.agent.recorder import Recorder
+from midcourse.agent.services import Folders, Services
+from midcourse.agent.undo import landed_tokens
+from midcourse.core.errors import Refused
+from midcourse.core.events import Configured, Opened
+from midcourse.core.policy import Policy
+from midcourse.core.undo_text import some
+from midcourse.journal.journal import Journal, holding
+from midcourse.model.client import Model
+from midcourse.model.types import Endpoint
+from midcourse.session import stored
+from midcourse.session.layout import Home
+from midcourse.session.recovery import recover, sweep_worktrees
+from midcourse.session.session import Session
+from midcourse.session.settings import LoadedSettings, load_settings
+from midcourse.session.trust import Trust
+from midcourse.snapshots import undo as snapshots
+from midcourse.snapshots.store import Coverage, Limits, Store, forget_session
+from midcourse.workspace.buffers import Buffers, NoBuffers
+from midcourse.workspace.files import Files
+from midcourse.workspace.processes.shell import Shell
+
+SHORTEST_SECRET = 8
+"""A shorter key is a placeholder, and masking it would mangle ordinary text."""
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Host:
+    """`overrides` are the flags or `initializationOptions`. A session lives inside `around`, an edge's set-up."""
+
+    home: Home
+    workspace: Path
+    overrides: Mapping[str, Any]
+    tasks: TaskGroup
+    buffers: Buffers = field(default_factory=NoBuffers)
+    other_roots: Sequence[Path] = ()
+    around: Callable[[Session], AbstractAsyncContextManager[object]] | None = None
+    policy: Policy = field(default_factory=Policy)
+    sessions: dict[str, Session] = field(default_factory=dict)
+
+    async def open(self, session_id: str | None, actor: str) -> Session:
+        if session_id in self.sessions:
+            return self.sessions[session_id]
+        if not self.workspace.is_dir():
+            raise Refused(f"The workspace {self.workspace} is not a folder. Open one that exists.")
+        try:
+            self.home.create()
+            loaded = load_settings(self.workspace, self.overrides, os.environ, self.home.config, Trust(self.home.state))
+            if session_id is None:
+                path = self.home.journal(self.workspace, secrets.token_hex(4))
+                path.parent.mkdir(parents=True)
+            else:
+                path = stored.find_journal(self.home, self.workspace, session_id)
+            session: Session = await self.tasks.start(self._hold, path, loaded, actor)
+        except OSError as error:
+            raise Refused(
+                f"The state folder {self.home.state} cannot be used ({error.strerror}). "
+                "Mend that, or set MIDCOURSE_HOME."
+            ) from None
+        return session
+
+    def get(self, session_id: str) -> Session:
+        if session_id not in self.sessions:
+            raise Refused(f"Session {session_id!r} is not open here. Open it first.")
+        return self.sessions[session_id]
+
+    def file_saved(self, path: Path) -> None:
+        """What the editor saves while a command runs is the user's change, not the command's."""
+        for session in self.sessions.values():
+            place = session.services.workspace
+            place.saved_by_user.add(place.files.name(path))
+
+    async def close(self) -> None:
+        async with anyio.create_task_group() as closing_all:
+            for session in self.sessions.values():
+                closing_all.start_soon(session.close)
+
+    async def export(self, session_id: str) -> str:
+        path = stored.find_journal(self.home, self.workspace, session_id)
+        return await anyio.to_thread.run_sync(
+            lambda: stored.as_markdown(stored.replay(path, self.workspace).board.view())
+        )
+
+    async def delete(self, session_id: str) -> None:
+        folder = stored.find_journal(self.home, self.workspace, session_id).parent
+        with holding(folder):
+            await anyio.to_thread.run_sync(forget_session, self.home.store(self.workspace), session_id)
+            await anyio.to_thread.run_sync(shutil.rmtree, folder)
+
+    async def _hold(self, path: Path, loaded: LoadedSettings, actor: str, *, task_status: TaskStatus[Session]) -> None:
+        session, is_open = None, False
+        try:
+            async with AsyncExitStack() as stack:
+                session = await self._assemble(stack, path, loaded)
+                await self._resume(session, loaded, actor)
+                if self.around:
+                    await stack.enter_async_context(self.around(session))
+                self.sessions[session.id], is_open = session, True
+                task_status.started(session)
+                await session.serve()
+        except Exception as error:
+            if not is_open:
+                raise first_cause(error) from None
+            log.exception("Session %s failed", path.parent.name)
+        finally:
+            if session:
+                self.sessions.pop(session.id, None)
+                session.publisher.flush()
+                session.closed.set()
+
+    async def _assemble(self, stack: AsyncExitStack, path: Path, loaded: LoadedSettings) -> Session:
+        settings, trust, session_id = loaded.settings, Trust(self.home.state), path.parent.name
+        folders = Folders(path.parent, self.home.state, self.home.config)
+        stack.enter_context(holding(folders.session))
+        journal = stack.enter_context(closing(Journal(path)))
+        recorder = Recorder(journal, stored.replay(path, self.workspace))
+        endpoint = Endpoint(settings.provider, settings.base_url, loaded.api_key)
+        keys = tuple(key for key in (loaded.api_key,) if key and len(key) >= SHORTEST_SECRET)
+
+        def new_store(root: Path) -> Store:
+            limits = Limits(quota=settings.snapshot_quota_mb * 1024 * 1024)
+            inside = [folder for folder in folders.private if folder.is_relative_to(root)]
+            return Store(root, self.home.store(self.workspace), session_id, limits, inside)
+
+        place = Place(Files(self.workspace, self.buffers, self.other_roots), new_store(self.workspace), recorder)
+        stack.push_async_callback(place.close)
+        folders.log("").parent.mkdir(exist_ok=True)
+        model = await stack.enter_async_context(Model(endpoint))
+        shell = await stack.enter_async_context(Shell(folders.session / "scratch", keys))
+        tasks = await stack.enter_async_context(anyio.create_task_group())
+        stack.callback(tasks.cancel_scope.cancel)
+        services = Services(
+            recorder=recorder,
+            options=settings,
+            policy=self.policy,
+            folders=folders,
+            workspace=place,
+            model=model,
+            shell=shell,
+            jobs=Jobs(recorder, tasks),
+            tasks=tasks,
+            secrets=keys,
+            new_store=new_store,
+            allowed_prefixes=lambda: trust.prefixes(self.workspace),
+            others_wrote_since=lambda since: self._others_wrote(session_id, since),
+        )
+        return Session(session_id, services, loaded, endpoint, trust)
+
+    async def _resume(self, session: Session, loaded: LoadedSettings, actor: str) -> None:
+        services, recorder, place = session.services, session.recorder, session.services.workspace
+        if recorder.state.applied:
+            await place.in_order(lambda: snapshots.recover(place.store, landed_tokens(services)))
+        services.tasks.start_soon(_cover, services)
+        await anyio.lowlevel.checkpoint()  # The first snapshot goes ahead of recovery, which compares against it.
+        await recover(services)
+        recorder.record(Opened(str(self.workspace), __version__), actor=actor)
+        # The session's own choice of model outlasts a restart; wider permissions do not.
+        chosen = recorder.state.configured
+        model, effort = (None if self.overrides.get(key) else getattr(chosen, key) for key in ("model", "effort"))
+        session.use(Configured(model, effort))
+        recorder.state.board.set(untrusted=loaded.untrusted)
+        session.publisher.flush()
+        recorder.state.board.recording = True
+
+    def _others_wrote(self, session_id: str, since: float) -> bool:
+        with suppress(OSError):
+            for record in os.listdir(self.home.live):
+                other, _, kind = record.partition(".")
+                with suppress(FileNotFoundError):
+                    wal = f"{self.home.journal(self.workspace, other)}-wal"
+                    if kind == "json" and other != session_id and os.stat(wal).st_mtime >= since:
+                        return True
+        return False
+
+
+async def _cover(services: Services) -> None:
+    """Take the first snapshot, and keep the view's word on what undo does not cover up to date."""
+    place, recorder, shown = services.workspace, services.recorder, None
+    await place.open(after=lambda: sweep_worktrees(services))
+    while True:
+        await recorder.until(lambda: place.store.coverage is not shown)  # noqa: B023
+        shown = place.store.coverage
+        recorder.state.board.set(uncovered=_uncovered(shown))
+        recorder.changed()
+
+
+def _uncovered(coverage: Coverage) -> str | None:
+    left_out = [*(f"{name}/" for name in coverage.ignored_dirs), *coverage.oversized]
+    listed = f"Undo does not cover {', '.join(map(str.strip, some(left_out, 5)))}." if left_out else None
+    return " ".join(filter(None, [coverage.problem, listed])) or None

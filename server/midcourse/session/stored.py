@@ -1,0 +1,92 @@
+"""Sessions on disk: listing them, reading one back, and exporting it."""
+
+import json
+import re
+from pathlib import Path
+
+from midcourse.core.errors import Refused
+from midcourse.core.results import SessionSummary
+from midcourse.core.state import SessionState, headline
+from midcourse.core.view import MAIN, Entry, Step, View
+from midcourse.journal.journal import read_events
+from midcourse.journal.rows import reading
+from midcourse.session.layout import Home
+from midcourse.session.live import live_sessions
+
+_FIRST_MESSAGE = "SELECT data FROM events WHERE kind IN ('RunStarted', 'Queued') ORDER BY seq LIMIT 1"
+_LAST_TIME = "SELECT at FROM events ORDER BY seq DESC LIMIT 1"
+
+
+def find_journal(home: Home, workspace: Path, session_id: str) -> Path:
+    if re.fullmatch(r"[0-9a-f]{1,64}", session_id) and (path := home.journal(workspace, session_id)).exists():
+        return path
+    raise Refused(f"{workspace} has no session {session_id!r}. `midcourse sessions` lists those that it has.")
+
+
+def summaries(home: Home, workspace: Path) -> list[SessionSummary]:
+    """Newest first, without those in which nothing was ever said."""
+    live, found = {each.session_id for each in live_sessions(home, workspace)}, []
+    for path in home.journals(workspace):
+        name = path.parent.name
+        try:
+            with reading(path) as journal:
+                first, last = journal.execute(_FIRST_MESSAGE).fetchone(), journal.execute(_LAST_TIME).fetchone()
+            if first:
+                found.append(
+                    SessionSummary(name, headline(json.loads(first[0])["message"]["text"]), last[0], name in live)
+                )
+        except (Refused, ValueError):
+            found.append(SessionSummary(name, "(cannot be read)", 0, name in live))
+    return sorted(found, key=lambda each: each.updated, reverse=True)
+
+
+def replay(path: Path, workspace: Path) -> SessionState:
+    state = SessionState(path.parent.name, str(workspace))
+    for _, event in read_events(path):
+        state.apply(event)
+    return state
+
+
+def as_markdown(view: View) -> str:
+    steps = {step.id: step for step in view.steps}
+    parts = [f"# Midcourse session {view.session_id}", *(_entry(entry, steps) for entry in view.thread)]
+    if view.queue:
+        parts += ["## Still queued", *(_fenced(item.text) for item in view.queue)]
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _entry(entry: Entry, steps: dict[str, Step]) -> str:
+    agent = "" if entry.agent_id == MAIN else f" (agent {entry.agent_id})"
+    attached = [_fenced("\n".join(["Attached:", *entry.attachments]))] if entry.attachments else []
+    match entry.kind:
+        case "task":
+            return "\n\n".join(["## Task", _fenced(entry.text), *attached])
+        case "steer":
+            understood = ["Understood as:", _fenced(entry.read_back)] if entry.read_back else []
+            return "\n\n".join([f"### Steer{agent}, {entry.state}", _fenced(entry.text), *attached, *understood])
+        case "reply":
+            return f"**Midcourse{agent}:**\n\n" + "\n".join(
+                f"> {line}" for line in _without_html(entry.text).splitlines()
+            )
+        case "step":
+            step = steps[entry.id]
+            body = "\n".join(filter(None, [step.title, step.diff, step.output]))
+            return f"**Step {step.id}{agent}: {'undone' if step.undone else step.state}**\n\n{_fenced(body)}"
+        case "thinking":
+            return ""
+    return f"**{entry.kind.capitalize()}{agent}**\n\n{_fenced(entry.text)}"
+
+
+def _without_html(markdown: str) -> str:
+    """A viewer must not run or fetch what a model wrote. Code is left as it is."""
+    return re.sub(
+        r"(?P<code>(?P<ticks>`+)(?!`).*?(?<!`)(?P=ticks)(?!`))|<|!(?=\[)",
+        lambda found: found["code"] or ("&lt;" if found[0] == "<" else "&#33;"),
+        markdown,
+        flags=re.DOTALL,
+    )
+
+
+def _fenced(text: str) -> str:
+    fence = "`" * max(3, max(map(len, re.findall("`+", text)), default=0) + 1)
+    return f"{fence}\n{text.rstrip()}\n{fence}"
