@@ -24,7 +24,7 @@ _LARGEST_PIPE_BYTES = 1024 * 1024
 class Command:
     """Driven by the event loop's callbacks on two descriptors, so it has no task to own or to cancel.
 
-    `on_exit` is called if the shell ends by itself, and returns text to add to the output.
+    `on_exit` is called when the shell or its last child ends by itself, and returns text to add to the output.
     """
 
     def __init__(
@@ -131,18 +131,21 @@ class Command:
     def _exit(self, code: int, *, lingering: bool) -> None:
         self.exit_code, self.lingering = code, lingering
         self._exited.set()
+        if lingering:
+            self._complete_output()
+            self._show()
+
+    def _complete_output(self) -> None:
         self._catch_up()
         if not self._stopping:
             self._recorder.write(self._on_exit().encode(errors="replace"))
-        if lingering:
-            self._show()
 
     def _finish(self) -> None:
         if self.ended:
             return
         if self.exit_code is None:
             self._exit(128 + signal.SIGKILL, lingering=False)
-        self._catch_up()
+        self._complete_output()
         self._count_frozen_time()
         self._ended, self.lingering = time.monotonic(), False
         self._close_output()

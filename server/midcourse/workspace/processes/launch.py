@@ -41,7 +41,7 @@ class Guardian:
         with theirs:
             self._process = subprocess.Popen(
                 [sys.executable, "-I", *bare, "-c", _GUARDIAN, str(Path(midcourse.__file__).parents[1]), *arguments],
-                stdin=theirs,
+                stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
                 cwd="/",

@@ -76,8 +76,8 @@ class Shell:
             async with anyio.create_task_group() as group:
                 for command in self._commands:
                     group.start_soon(command.stop)
-            for guardian in self._guardians.values():
-                await guardian.close()
+            while self._guardians:
+                await self._guardians.popitem()[1].close()
             await self._sandbox.close()
 
     def prepare(self, cwd: Path, sandbox: SandboxPolicy | None) -> None:

@@ -10,7 +10,7 @@ import os
 from contextlib import suppress
 
 from midcourse.workspace.sandbox import kernel
-from midcourse.workspace.sandbox.sockets import Broker
+from midcourse.workspace.sandbox.sockets import Broker, compile_filter
 
 _SHARED = kernel.CLONE_NEWUSER | kernel.CLONE_NEWNS | kernel.CLONE_NEWNET | kernel.CLONE_NEWPID | kernel.CLONE_NEWIPC
 _DEVICES = ("null", "zero", "full", "random", "urandom", "tty")
@@ -27,6 +27,7 @@ class Enclosure:
     def __init__(self, bubblewrap: str, folder: str, caches: list[str]) -> None:
         self._user, self._group = os.getuid(), os.getgid()
         self._folder = folder
+        compile_filter()
         self._lifeline, first_process = _start(bubblewrap, folder)
         try:
             kernel.call("setns", first_process, _SHARED)
@@ -50,10 +51,12 @@ class Enclosure:
     def arrange(self, writable: list[str], readable: list[str], read_only: list[str], hidden: list[str]) -> Broker:
         """Give this keeper the mounts of one policy."""
         kernel.call("unshare", kernel.CLONE_NEWNS)
-        for layer in self._layers.values():
-            kernel.forget_lookups(layer)  # A package may have been fetched since a command last missed it.
-        replacements = {cache: kernel.copy_mounts(layer) for cache, layer in self._layers.items()}
-        replacements["/tmp"] = kernel.copy_mounts(f"{self._folder}/tmp")
+        layers = {}
+        for cache, layer in self._layers.items():
+            if cache not in (*writable, *hidden) and not any(_is_below(cache, folder) for folder in hidden):
+                kernel.forget_lookups(layer)  # A package may have been fetched since a command last missed it.
+                layers[cache] = kernel.copy_mounts(layer)
+        replacements = {"/tmp": kernel.copy_mounts(f"{self._folder}/tmp")}
         temporary = os.dup(replacements["/tmp"])
         for path in filter(os.path.isfile, hidden):
             replacements[path] = kernel.copy_mounts(f"{self._folder}/empty")
@@ -65,13 +68,15 @@ class Enclosure:
             with suppress(FileNotFoundError, NotADirectoryError):
                 _remount(path, writable=access[path])
 
-        # Inner paths first, so that what shows through a cover brings its own covers along.
         shown = [*writable, *readable]
+        for cache, copy in layers.items():
+            _cover(cache, copy, shown)
+        shown += layers
+
+        # Inner paths first, so that what shows through a cover brings its own covers along.
         for path in sorted({*replacements, *filter(os.path.isdir, hidden)} - {*shown}, key=len, reverse=True):
             if os.path.exists(path):
-                _cover(path, replacements.get(path), [inner for inner in shown if _is_below(inner, path)])
-                if path in self._layers and not any(_is_below(path, folder) for folder in hidden):
-                    shown.append(path)
+                _cover(path, replacements.get(path), shown)
         return Broker(temporary)
 
     def drop_privileges(self) -> None:
@@ -136,7 +141,8 @@ def _remount(path: str, *, writable: bool) -> None:
 
 def _cover(path: str, replacement: int | None, shown: list[str]) -> None:
     """Put `replacement`, or else an empty read-only folder, over `path`, and let `shown` show through."""
-    outermost = {inner for inner in shown if not any(_is_below(inner, other) for other in shown)}
+    below = [inner for inner in shown if _is_below(inner, path)]
+    outermost = {inner for inner in below if not any(_is_below(inner, other) for other in below)}
     copies = [(inner, os.path.isdir(inner), kernel.copy_mounts(inner)) for inner in outermost if os.path.exists(inner)]
     if replacement is None:
         kernel.mount("tmpfs", path, "mode=700")

@@ -14,6 +14,7 @@ import os
 import stat
 import struct
 from contextlib import suppress
+from functools import cache
 
 from midcourse.workspace.sandbox import kernel
 
@@ -37,6 +38,7 @@ _NOTICE = struct.Struct("=QI4x16x6Q")
 _LONGEST_ADDRESS = 128
 
 
+@cache
 def _filter(*, brokered: bool) -> bytes:
     """Without a broker, no Unix socket can be made but a connected pair."""
     architecture, seccomp, socket, socketpair, connect, *keyring = _machine()
@@ -81,6 +83,11 @@ def _filter(*, brokered: bool) -> bytes:
     )
 
 
+def compile_filter() -> None:
+    """Once in the guardian, rather than in every shell that it forks."""
+    _filter(brokered=True)
+
+
 def _machine() -> tuple[int, ...]:
     if (name := os.uname().machine) not in _MACHINES:
         raise OSError(f"the sandbox does not support {name} processors")
@@ -94,7 +101,7 @@ def _install(program: bytes, flags: int) -> int:
 
 
 class Broker:
-    """`temporary` is a descriptor of the private /tmp. Made before the fork: the shell restricts, the keeper listens."""
+    """`temporary` is a descriptor of /tmp. After the fork, the shell restricts and the keeper listens."""
 
     def __init__(self, temporary: int) -> None:
         self.listeners: list[int] = []
@@ -123,9 +130,10 @@ class Broker:
         with suppress(FileNotFoundError, InterruptedError):  # The caller was interrupted or killed meanwhile.
             kernel.call("ioctl", listener, _RECEIVE, notice)
             # On a thread, as a connection may block until another one has been made.
-            _thread.start_new_thread(self._serve, (listener, *_NOTICE.unpack(notice.raw)[:5]))
+            _thread.start_new_thread(self._serve, (listener, notice.raw))
 
-    def _serve(self, listener: int, notice: int, thread: int, descriptor: int, pointer: int, length: int) -> None:
+    def _serve(self, listener: int, notice: bytes) -> None:
+        number, thread, descriptor, pointer, length, *_ = _NOTICE.unpack(notice)
         failure = errno.EINVAL
         opened: list[int] = []
         try:
@@ -137,7 +145,7 @@ class Broker:
             for each in opened:
                 os.close(each)
             with suppress(OSError):
-                kernel.call("ioctl", listener, _SEND, struct.pack("=QqiI", notice, 0, -failure, 0))
+                kernel.call("ioctl", listener, _SEND, struct.pack("=QqiI", number, 0, -failure, 0))
 
     def _connect(self, thread: int, descriptor: int, pointer: int, length: int, opened: list[int]) -> None:
         def keep(new: int) -> int:
