@@ -1,0 +1,81 @@
+"""Spares the first snapshot from reading files whose bytes git already has."""
+
+import binascii
+import contextlib
+import os
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from midcourse.snapshots.checkout import Checkout, Tracked
+from midcourse.snapshots.gitcmd import Git, GitFailed, split_paths
+from midcourse.snapshots.listing import stamp
+from midcourse.snapshots.repository import Repository
+
+# Line-end conversion always changes the size, and is caught by that. These attributes need not.
+_CONVERTED = ":(exclude,attr:!filter !ident !working-tree-encoding)"
+
+
+class Loan:
+    """One checkout's offer of blobs. Git checks them in the background while the workspace is walked.
+
+    A blob stands for a file only if the file's stat data equals the index entry's, the blob is in the private
+    repository, it has the file's size, and no attribute converts the file.
+    """
+
+    def __init__(self, checkout: Checkout, top: Path, tracked: dict[str, Tracked], repository: Repository) -> None:
+        self._checkout = checkout
+        self._top = top
+        self._tracked = tracked
+        self._repository = repository
+
+    @contextlib.contextmanager
+    def checking(self, *, afresh: bool) -> Iterator[None]:
+        with contextlib.ExitStack() as stack:
+            self._blobs, self._sizes, self._converted = (
+                stack.enter_context(tempfile.TemporaryFile(dir=self._repository.path)) for _ in range(3)
+            )
+            git = Git(self._top, self._checkout.git.env)
+            self._listing = stack.enter_context(git.start("ls-files", "-z", ".", _CONVERTED, stdout=self._converted))
+            self._repository.link(self._checkout.objects, afresh=afresh)
+            for columns in self._tracked.values():
+                if columns.blobs:
+                    self._blobs.write(binascii.hexlify(columns.blobs, b"\n", 20) + b"\n")
+            self._measure()
+            stack.callback(lambda: self._measuring.communicate())
+            yield
+
+    def confirmed(self) -> dict[str, Tracked]:
+        """The entries by folder, with the stamps of those that failed a check set to 0."""
+        try:
+            if self._listing.wait() or self._measuring.wait():
+                return {}
+            self._sizes.seek(0)
+            if missing := [line[:40] for line in self._sizes if len(line) > 40]:
+                self._repository.copy(self._checkout.objects, missing)
+                self._measure()
+                if self._measuring.wait():
+                    return {}
+        except GitFailed:
+            return {}
+        self._sizes.seek(0)
+        for columns in self._tracked.values():
+            for index, (size, line) in enumerate(zip(columns.sizes, self._sizes, strict=False)):
+                if line != b"%d\n" % size:
+                    columns.stamps[index] = 0
+        self._converted.seek(0)
+        for path in split_paths(self._converted.read()):
+            with contextlib.suppress(OSError, KeyError, ValueError):
+                stamps = self._tracked[path[: path.rfind("/") + 1]].stamps
+                stamps[stamps.index(stamp(os.lstat(self._top / path)))] = 0
+        return self._tracked
+
+    def _measure(self) -> None:
+        self._blobs.flush()
+        os.lseek(self._blobs.fileno(), 0, os.SEEK_SET)
+        self._sizes.seek(0)
+        self._sizes.truncate()
+        os.lseek(self._sizes.fileno(), 0, os.SEEK_SET)
+        self._measuring = self._repository.git.start(
+            "cat-file", "--batch-check=%(objectsize)", "--buffer", stdin=self._blobs, stdout=self._sizes
+        )
