@@ -2,8 +2,10 @@
 
 import os
 import random
+import sys
 from contextlib import asynccontextmanager
 from itertools import count
+from pathlib import Path
 
 import anyio
 import psutil
@@ -26,7 +28,8 @@ class Harness:
         self.shell = shell
         self.root = folder / "work"
         self.root.mkdir()
-        self.policy = SandboxPolicy((self.root,), (), (), ()) if sandboxed else None
+        python = (Path(sys.prefix), Path(sys.base_prefix))  # It may be installed under /tmp.
+        self.policy = SandboxPolicy((self.root,), (), (), (), python) if sandboxed else None
         self.shown = []
         self._logs = (folder / "logs" / str(number) for number in count())
         self._changed = anyio.Event()

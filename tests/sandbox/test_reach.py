@@ -3,8 +3,10 @@
 import os
 import shlex
 import socket
+import subprocess
 import sys
 from contextlib import chdir
+from pathlib import Path
 
 import pytest
 
@@ -83,6 +85,24 @@ async def test_a_server_started_by_one_command_serves_the_next(harness, family, 
     await harness.start(python(f"{new} s.bind({address!r}); s.listen(); print('up'); s.accept()[0].send(b'hello')"))
     await harness.sees("up")
     assert await harness.run(python(f"{new} s.connect({address!r}); print(s.recv(5).decode())")) == (0, "hello\n")
+
+
+async def test_unix_sockets_are_refused_altogether_where_the_seccomp_listener_is_taken(harness):
+    attempt = python("socket.socketpair(); print('paired'); socket.socket(socket.AF_UNIX)")
+    script = f"""
+import anyio, pathlib, struct
+from midcourse.workspace.sandbox import kernel, sockets
+from tests.processes.harness import open_harness
+kernel.prctl(kernel.PR_SET_NO_NEW_PRIVS, 1)
+sockets._install(struct.pack("HBBI", sockets._RETURN, 0, 0, sockets._ALLOW), sockets._NEW_LISTENER)
+async def main():
+    async with open_harness(pathlib.Path({str(harness.root)!r}), True) as harness:
+        print((await harness.run({attempt!r}))[1])
+anyio.run(main)
+"""
+    output = subprocess.check_output([sys.executable, "-c", script], cwd=Path(__file__).parents[2], text=True)
+    assert output.startswith("paired")
+    assert "PermissionError" in output
 
 
 async def test_one_command_can_end_the_server_of_another(harness):

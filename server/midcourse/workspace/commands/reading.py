@@ -12,6 +12,7 @@ from midcourse.workspace.commands.readers import paths_read
 from midcourse.workspace.commands.syntax import Script, Word
 
 _MOST_MATCHES = 1000
+_MOST_WILD_LEVELS = 2  # Each multiplies the folders that have to be listed.
 _MOST_FOLDERS = 8
 
 _NAME = re.compile(r"[\w./][\w./:@+-]*")
@@ -92,6 +93,8 @@ def _expanded(command: list[Word], folder: str) -> list[str] | None:
             continue
         # Older versions of bash let ".*" match "..".
         if word.text.startswith("/") or re.search(r"(^|/)\.[.*?]", word.text):
+            return None
+        if sum("*" in part or "?" in part for part in word.text.split("/")) > _MOST_WILD_LEVELS:
             return None
         matches = sorted(islice(glob.iglob(word.pattern, root_dir=folder), _MOST_MATCHES))
         if len(matches) == _MOST_MATCHES or any(match.startswith("-") for match in matches):

@@ -17,6 +17,8 @@ import midcourse
 from midcourse.core.errors import Refused
 from midcourse.workspace.processes.guardian import COMMAND_DESCRIPTOR, LENGTH
 
+CANNOT_START = "the command could not be started: "
+
 _GUARDIAN = (
     "import sys; sys.path.append(sys.argv.pop(1)); from midcourse.workspace.processes.guardian import main; main()"
 )
@@ -103,7 +105,7 @@ class WaitingShell:
                     await anyio.wait_writable(self._command)
                 sent += os.write(self._command.fileno(), command[sent : sent + 1024])
         if self.problem:
-            raise Refused(f"the command could not be started: {self.problem}")
+            raise Refused(f"{CANNOT_START}{self.problem}")
 
     def release(self) -> None:
         with self._command, suppress(ConnectionError):

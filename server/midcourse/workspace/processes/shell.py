@@ -1,6 +1,7 @@
 """A session's way to run commands."""
 
 import os
+import stat
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ import anyio
 from midcourse.core.errors import Refused
 from midcourse.workspace.processes.command import Command
 from midcourse.workspace.processes.environment import child_environment
-from midcourse.workspace.processes.launch import Guardian, WaitingShell, bash_arguments
+from midcourse.workspace.processes.launch import CANNOT_START, Guardian, WaitingShell, bash_arguments
 from midcourse.workspace.processes.output import Recorder
 from midcourse.workspace.sandbox.confinement import Confinement, Sandbox, set_aside
 from midcourse.workspace.sandbox.policy import SandboxPolicy
@@ -29,7 +30,7 @@ def _identities(paths: Iterable[str]) -> list[tuple[int, int] | None]:
             with suppress(OSError):
                 status = os.lstat(path)
                 # A recreated file often gets the same inode number, but a folder's times change with its content.
-                identities[-1] = (status.st_ino, 0 if status.st_mode & 0o40000 else status.st_ctime_ns)
+                identities[-1] = (status.st_ino, 0 if stat.S_ISDIR(status.st_mode) else status.st_ctime_ns)
     return identities
 
 
@@ -101,19 +102,18 @@ class Shell:
         """
         if "\0" in command:
             raise Refused(r"a command cannot hold a NUL character; write it as an escape, such as printf '\0'")
+        shell = started = None
         try:
             shell = self._take(cwd, sandbox).shell
-        except OSError as error:
-            raise Refused(f"the command could not be started: {error}") from error
-        started = None
-        try:
             await shell.load(command.encode(errors="replace"))
             absent = [path for path in sandbox.protected if not os.path.lexists(path)] if sandbox else []
             if not self._closed and may_start():
                 started = Command(shell, log, Recorder(log, self._secrets), on_output, lambda: set_aside(absent))
                 self._commands = [*(other for other in self._commands if not other.ended), started]
+        except OSError as error:
+            raise Refused(f"{CANNOT_START}{error}") from error
         finally:
-            if not started:
+            if shell and not started:
                 shell.close()
         return started
 

@@ -23,7 +23,9 @@ _CONFIGURED_CREDENTIALS = "anthropic gcloud gh glab-cli hub op rclone doctl git/
 
 
 def is_regenerable(path: str) -> bool:
-    name = os.path.basename(path)
+    name = path.rpartition("/")[2]
+    if name == "__pycache__":  # There may be thousands, so the disk is not asked.
+        return True
     return (name in _REGENERABLE or name.endswith(".egg-info")) and os.path.isdir(path)
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import anyio
 
 from midcourse.core.errors import Refused
+from midcourse.workspace.processes.launch import CANNOT_START
 from midcourse.workspace.processes.shell import Shell
 from midcourse.workspace.sandbox.policy import SandboxPolicy
 
@@ -76,7 +77,7 @@ async def _try_sandbox() -> str | None:
                     return None
                 cause = command.output.excerpt(limit=500).strip() or "it did not protect a read-only folder"
     except (Refused, OSError) as error:
-        cause = str(error).removeprefix("the command could not be started: ") or "it did not answer"
+        cause = str(error).removeprefix(CANNOT_START) or "it did not answer"
     return f"The sandbox cannot start ({cause}). {_REQUIREMENTS if sys.platform == 'linux' else ''}".strip()
 
 
