@@ -4,16 +4,9 @@ import pytest
 
 from midcourse.model.scripted.script import Hold, call, say, think
 from tests.support.commands import let_go, waiting_command
+from tests.support.replies import acknowledge, user_texts, write
 
 LOOP = "for i in $(seq 1 100000); do echo $i > record$i; [ $i = 3 ] && echo third; sleep 0.002; done"
-
-
-def acknowledge(**more):
-    return call("acknowledge", understanding="As you say.", **more)
-
-
-def write(path, content="text\n"):
-    return call("write_file", path=path, content=content)
 
 
 async def start_until(session, hold):
@@ -183,8 +176,7 @@ async def test_a_burst_of_steers_arrives_once_each_and_in_order(session, model):
     await start_until(session, hold)
     await asyncio.gather(*(session("steer", text=f"Steer {number}") for number in range(5)))
     await session.idle()
-    said = [block["text"] for turn in model.requests[-1].messages for block in turn["content"] if "text" in block]
-    assert [text for text in said if text.startswith("Steer")] == [f"Steer {number}" for number in range(5)]
+    assert user_texts(model.requests[-1])[1:] == [f"Steer {number}" for number in range(5)]
 
 
 async def test_a_question_is_answered_and_the_task_goes_on(session, model, workspace):

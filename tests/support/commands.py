@@ -2,6 +2,14 @@
 
 import psutil
 
+AWKWARD = """\
+(trap '' TERM; exec sleep 7001) &
+setsid sleep 7002 &
+(setsid sleep 7003 &) &
+env -i nohup /bin/sleep 7004 >/dev/null 2>&1 &
+bash -c 'trap "" TERM HUP INT; sleep 7005; :' &
+until [ "$(pgrep -cf 'sleep 700[1-5]$')" -ge 5 ]; do sleep 0.01; done; echo started; wait"""
+
 
 def waiting_command(then="true"):
     """Prints "waiting", then goes on to `then` once the test has called `let_go`."""
@@ -25,3 +33,7 @@ def running(processes):
         except psutil.NoSuchProcess:
             pass
     return alive
+
+
+def sleepers(server):
+    return [each for each in descendants(server.process.pid) if each.name() == "sleep"]

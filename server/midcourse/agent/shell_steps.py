@@ -83,22 +83,22 @@ async def _try_to_start(worker: Worker, call: Call, args: BashArgs, grant: Grant
 
 async def job(worker: Worker, call: Call) -> ToolResult:
     args, jobs, gate = JOB.parse(call.input), worker.services.jobs, worker.agent.gate
-    step = worker.state.ledger.steps.get(args.id)
+    step = worker.state.ledger.steps.get(args.step)
     if step is None or step.call.name != BASH.name:
-        raise Refused(f"No command has the step id {args.id!r}. Running jobs: {', '.join(jobs.running) or 'none'}.")
+        raise Refused(f"No command has the step id {args.step!r}. Running jobs: {', '.join(jobs.running) or 'none'}.")
     if args.stop:
         await worker.pass_gate()
-    step_id = worker.start_step(call, f"{'Stop' if args.stop else 'Check'} {args.id}: {step.started.title}")
+    step_id = worker.start_step(call, f"{'Stop' if args.stop else 'Check'} {args.step}: {step.started.title}")
     result = ToolResult("The run ended first.", is_error=True)
     try:
         if args.stop:
-            await jobs.stop(args.id)
+            await jobs.stop(args.step)
         with anyio.move_on_after(args.wait):
-            await worker.recorder.until(lambda: args.id not in jobs.running or gate.unread)
-        output = Output(worker.services.folders.log(args.id))
+            await worker.recorder.until(lambda: args.step not in jobs.running or gate.unread)
+        output = Output(worker.services.folders.log(args.step))
         text = output.excerpt() if args.offset is None else output.read(args.offset, PAGE)
-        state = "is running" if args.id in jobs.running else "has ended"
-        result = ToolResult(f"{args.id} {state}, with {output.size} bytes of output.\n{text}")
+        state = "is running" if args.step in jobs.running else "has ended"
+        result = ToolResult(f"{args.step} {state}, with {output.size} bytes of output.\n{text}")
         return result
     finally:
         worker.recorder.note(worker.step_ended(step_id, result))

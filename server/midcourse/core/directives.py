@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from midcourse.core.board import Board
 from midcourse.core.errors import Refused
 from midcourse.core.events import Acknowledged, Message
-from midcourse.core.view import Directive, DirectiveState, Entry
+from midcourse.core.view import Directive, DirectiveState, Entry, entry_id
 
 
 @dataclass
@@ -45,8 +45,8 @@ class Directives:
         record = self.records[message.id] = DirectiveRecord(message, self._labels, agent, goal, steer)
         self._unacknowledged.append(record)
         names = tuple(attachment.name for attachment in message.attachments)
-        self._board.remove("thread", message.id)
-        self._board.put("thread", Entry(message.id, "steer", message.text, agent, names, "accepted"))
+        self._board.remove("thread", entry_id(message.id))
+        self._board.put("thread", Entry(entry_id(message.id), "steer", message.text, agent, names, "accepted"))
         self._board.put("directives", Directive(message.id, message.text))
 
     def set_state(self, message_id: str, state: DirectiveState) -> None:
@@ -55,14 +55,16 @@ class Directives:
 
     def deliver(self, message_id: str) -> None:
         self.records[message_id].delivered = True
-        self._board.amend("thread", message_id, state="delivered", note=None)
+        self._board.amend("thread", entry_id(message_id), state="delivered", note=None)
 
     def acknowledge(self, event: Acknowledged) -> None:
         for record in self.unacknowledged(event.agent):
             if record.delivered and record.steer <= event.covers:
                 self._unacknowledged.remove(record)
                 record.once = event.once
-                self._board.amend("thread", record.message.id, state="understood", read_back=event.understanding)
+                self._board.amend(
+                    "thread", entry_id(record.message.id), state="understood", read_back=event.understanding
+                )
                 if event.kind == "question" and record.state == "active":
                     self.set_state(record.message.id, "done")
 
@@ -70,7 +72,7 @@ class Directives:
         """It missed its run, so it will be a task of its own."""
         del self.records[message_id]
         self._board.remove("directives", message_id)
-        self._board.amend("thread", message_id, state="queued", note=why)
+        self._board.amend("thread", entry_id(message_id), state="queued", note=why)
 
     def end_run(self, agent: str, *, finished: bool, last_run: bool) -> None:
         self._unacknowledged = [each for each in self._unacknowledged if each.agent != agent]

@@ -12,7 +12,7 @@ from midcourse.core.errors import Refused
 from midcourse.core.inbox import Inbox
 from midcourse.core.ledger import Ledger
 from midcourse.core.plan import Plan
-from midcourse.core.view import MAIN, Entry, EntryKind, Job, RunEnd, Status, SubAgent, Usage
+from midcourse.core.view import MAIN, Entry, EntryKind, Job, RunEnd, Status, SubAgent, Usage, entry_id
 
 LATE_NOTE = "No run was there to read this, so it went to the front of the queue."
 STOP_REASONS = {"interrupted": "The run was interrupted.", "failed": "The run failed."}
@@ -119,7 +119,7 @@ class SessionState:
         self.board.set(draft=None)
         if event.late:
             self.board.put(
-                "thread", Entry(event.message.id, "steer", event.message.text, state="queued", note=LATE_NOTE)
+                "thread", Entry(entry_id(event.message.id), "steer", event.message.text, state="queued", note=LATE_NOTE)
             )
 
     def _on_queue_edited(self, event: ev.QueueEdited) -> None:
@@ -132,7 +132,7 @@ class SessionState:
         if event.popped:
             self.board.set(draft=self.inbox.queued(event.id).text)
         self.inbox.take(event.id, "withdrawn")
-        self.board.remove("thread", event.id)
+        self.board.remove("thread", entry_id(event.id))
 
     def _on_queue_paused(self, event: ev.QueuePaused) -> None:
         self.inbox.pause(event.reason, by_user=True)
@@ -163,7 +163,7 @@ class SessionState:
 
     def _on_run_started(self, event: ev.RunStarted) -> None:
         message = event.message
-        was_late = message.id in self.board.items("thread")
+        was_late = entry_id(message.id) in self.board.items("thread")
         if self.inbox.places.get(message.id) != "queued":
             self.board.set(draft=None)
         self.inbox.take(message.id, "waiting")
@@ -171,8 +171,8 @@ class SessionState:
         self._begin(self.main, message, self.plan.start_goal(headline(message.text)))
         names = tuple(attachment.name for attachment in message.attachments)
         note = "This came too late to steer, so it runs as a task of its own." if was_late else None
-        self.board.remove("thread", message.id)
-        self.board.put("thread", Entry(message.id, "task", message.text, MAIN, names, note=note))
+        self.board.remove("thread", entry_id(message.id))
+        self.board.put("thread", Entry(entry_id(message.id), "task", message.text, MAIN, names, note=note))
 
     def _on_delegated(self, event: ev.Delegated) -> None:
         parent = self.agents[self.ledger.steps[event.step].started.agent]
@@ -231,7 +231,7 @@ class SessionState:
             elif agent is self.main and message is agent.task and event.outcome == "failed":
                 task = message
                 self.plan.drop_goal()
-                self.board.remove("thread", message.id)
+                self.board.remove("thread", entry_id(message.id))
             elif agent is self.main:
                 kept.append(each)  # The next task may refer to the one that the user called off.
                 self.inbox.take(message.id, "withdrawn")
@@ -265,11 +265,11 @@ class SessionState:
         self._show_reply(agent.id, f"{event.entry}t", "thinking", text_of(event.content, "thinking"))
         self._show_reply(agent.id, event.entry, "reply", text_of(event.content))
 
-    def _show_reply(self, agent: str, entry_id: str, kind: EntryKind, text: str) -> None:
-        if entry_id in self.board.items("thread"):
-            self.board.amend("thread", entry_id, **({"text": text} if text else {}))
+    def _show_reply(self, agent: str, entry: str, kind: EntryKind, text: str) -> None:
+        if entry in self.board.items("thread"):
+            self.board.amend("thread", entry, **({"text": text} if text else {}))
         elif text:
-            self.board.put("thread", Entry(entry_id, kind, text, agent))
+            self.board.put("thread", Entry(entry, kind, text, agent))
 
     def _on_reply_cut(self, event: ev.ReplyCut) -> None:
         self._show_reply(event.agent, event.entry, "reply", event.text)

@@ -20,6 +20,15 @@ EntryKind = Literal["task", "steer", "reply", "thinking", "step", "notice", "err
 Permissions = Literal["ask", "reversible", "auto"]
 
 
+def entry_id(message_id: str) -> str:
+    """A client may choose a message id such as `s1`, which must not displace the step's entry in the thread."""
+    return (
+        f"message-{message_id}"
+        if message_id[1:2].isdigit() and message_id[0] in "efrsu" and len(message_id) < 16
+        else message_id
+    )
+
+
 def wire_name(field: str) -> str:
     return field[0] + field.title().replace("_", "")[1:]
 
@@ -99,8 +108,9 @@ class SubAgent:
 class Entry:
     """One item of the thread. `reply` and `thinking` are Markdown; all other text is plain.
 
-    A `step` or `finding` entry has the id of its step or finding, and a `task` or `steer` that of its message. A steer
-    has `state`, the agent's `readBack`, and a `note` when it waits or was not delivered as a steer.
+    A `step` or `finding` entry has the id of its step or finding, and a `task` or `steer` that of its message (with
+    `message-` in front where that looks like one of the server's, such as `s1`). A steer has `state`, the agent's
+    `readBack`, and a `note` when it waits or was not delivered as a steer.
     """
 
     id: str

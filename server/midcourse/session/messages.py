@@ -13,7 +13,7 @@ from midcourse.core.errors import Refused
 from midcourse.core.limits import MAX_QUEUE_ITEMS
 from midcourse.core.results import Accepted
 from midcourse.core.state import headline
-from midcourse.core.view import MAIN, Finding, Urgency
+from midcourse.core.view import MAIN, Finding, Urgency, entry_id
 
 
 def new_message(text: str, attachments: Sequence[Attachment] = (), message_id: str | None = None) -> ev.Message:
@@ -137,7 +137,7 @@ class Messages:
             step = next(work.step_id for work in worker.foreground if work.irreversible)
             title = headline(self._state.ledger.steps[step].started.title, 60)
             note = f"Waits for {step} ({title}): an irreversible step is not cut in half. A forced interrupt kills it."
-            self._state.board.amend("thread", message.id, note=note)
+            self._state.board.amend("thread", entry_id(message.id), note=note)
         self._on_steer()
         await self._settle()
         return Accepted(message.id, "steered")

@@ -16,7 +16,7 @@ class BashArgs(BaseModel):
 
 
 class JobArgs(BaseModel):
-    id: str = Field(description="The command's step id")
+    step: str = Field(description="The command's step id")
     offset: int | None = Field(default=None, ge=0, description="Byte to read from")
     wait: float = Field(default=0, ge=0, le=DEFAULT_TIMEOUT, description="Seconds to wait for it to end")
     stop: bool = False

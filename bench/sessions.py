@@ -1,0 +1,79 @@
+"""Long sessions, long queues and many sessions. Run: python -m bench.sessions"""
+
+import sqlite3
+from contextlib import closing
+
+from bench.harness import RUNS, bench, rest, run, show, timed
+from midcourse.model.scripted.script import call, say
+from tests.support.replies import edit, write
+
+
+def count_events(setup, session):
+    (path,) = setup.folder.glob(f"home/state/workspaces/*/sessions/{session.id}/journal.sqlite")
+    with closing(sqlite3.connect(path)) as journal:
+        return journal.execute("SELECT count(*) FROM events").fetchone()[0]
+
+
+async def long_session():
+    async with bench() as setup, setup.session() as session:
+        model, server, number = setup.model, session.server, 0
+        model.reply(write("counter", "step 0\n"))
+        while count_events(setup, session) < 10_000:
+            for _ in range(50):
+                change = edit("counter", f"step {number}\n", f"step {(number := number + 1)}\n")
+                model.reply(say("Next."), call("read_file", path=f"package0/module0/file{number % 50}.py"), change)
+            await session.run()
+        events, resumes = count_events(setup, session), []
+        for method, params in (
+            ("state", {}),
+            ("ledger", {}),
+            ("diff", {}),
+            ("report", {}),
+            ("rollback", {"dryRun": True}),
+        ):
+            delays = [await timed(session(method, **params)) for _ in range(5)]
+            show(f"{method}, with {len(session.view['steps']):,} steps", delays)
+        show("export as Markdown", [await timed(session("session/export")) for _ in range(5)])
+        await session("close")
+        for _ in range(5):
+            async with setup.server() as server:
+                await server.request("sessions")
+                resumes.append(await timed(server.request("open", sessionId=session.id)))
+        show(f"resume of {events:,} events, in a new server", resumes)
+
+
+async def long_queue(size):
+    async with bench() as setup, setup.session() as session:
+        await session("queue/pause")
+        ids = [(await session("queue", text=f"Task {n}"))["messageId"] for n in range(size - RUNS)]
+        for method, params in (
+            ("queue", lambda n: {"text": "More"}),
+            ("queue/move", lambda n: {"messageId": ids[-n], "index": n}),
+            ("queue/edit", lambda n: {"messageId": ids[n * 7], "text": "Edited"}),
+            ("queue/hold", lambda n: {"messageId": ids[n], "held": n % 2 == 0}),
+            ("queue/remove", lambda n: {"messageId": ids[n * 9]}),
+            ("queue/pop", lambda n: {}),
+        ):
+            await rest()
+            show(f"{method}, with {size:,} items", [await timed(session(method, **params(n))) for n in range(RUNS)])
+
+
+async def many_sessions():
+    async with bench() as setup, setup.server() as server:
+        for _ in range(200):
+            session = await server.open()
+            await session.run()
+            await session("close")
+        show("sessions, with 200 stored", [await timed(server.request("sessions")) for _ in range(RUNS)])
+        show("open a new session", [await timed(server.request("open")) for _ in range(5)])
+
+
+async def main():
+    await long_session()
+    await long_queue(1000)
+    await long_queue(10_000)
+    await many_sessions()
+
+
+if __name__ == "__main__":
+    run(main())

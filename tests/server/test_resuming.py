@@ -1,0 +1,141 @@
+import asyncio
+import random
+import resource
+import sqlite3
+from contextlib import closing
+
+import psutil
+import pytest
+from pygls.exceptions import JsonRpcException
+
+from midcourse.model.scripted.script import Hold, call, say, think
+from tests.support.commands import descendants, running, waiting_command
+from tests.support.crashes import Tally, crash_repeatedly
+from tests.support.replies import bash, start_and_hold, user_texts, write
+
+
+async def test_a_kill_during_a_frozen_command_loses_nothing_and_repeats_nothing(own_server, model):
+    async with own_server() as server:
+        session = await server.open()
+        model.reply(
+            think("Hm."),
+            write("a"),
+            command := bash(f"echo ran >> log; (setsid sleep 7030 &); {waiting_command()}"),
+            write("held"),
+        )
+        model.reply(hold := Hold())
+        await session("start", text="Task.")
+        await session.printed("waiting")
+        await session("queue", text="Queued.")
+        await session("steer", text="Unanswered.")
+        await hold.wait()
+        children = descendants(server.process.pid)
+        await server.kill()
+    await asyncio.to_thread(psutil.wait_procs, children, 20)
+    assert running(children) == []
+    async with own_server() as server:
+        session = await server.open(session.id)
+        assert (session.view["status"], session.view["queuePaused"]) == ("idle", True)
+        assert session.queued() == ["Unanswered.", "Queued."]
+        assert (session.step(command)["state"], session.step(command)["files"]) == ("unknown", ["log"])
+        await session("queue/resume")
+        await session.idle()
+        assert user_texts(model.requests[-1]) == ["Task.", "Unanswered.", "Queued."]
+        assert "outcome is unknown" in model.requests[-1].result(command.id)
+        assert (server.workspace / "log").read_text() == "ran\n"
+        assert (await session("rollback", target="g1"))["applied"]
+        assert list(server.workspace.iterdir()) == []
+
+
+async def test_a_kill_expires_questions_and_clears_away_worktrees(own_server, model, tmp_path):
+    async with own_server() as server:
+        session = await server.open()
+        model.reply(call("delegate", task="Child."))
+        model.reply(bash("true", unsandboxed=True))
+        await session("start", text="Task.")
+        approval = await session.approval()
+        assert list(tmp_path.glob("home/state/workspaces/*/sessions/*/worktrees/1"))
+        await server.kill()
+    async with own_server() as server:
+        session = await server.open(session.id)
+        with pytest.raises(JsonRpcException, match="expired"):
+            await session("answer", approvalId=approval["id"], allow=True)
+        model.reply(bash("true"))
+        await session.run()
+        assert not list(tmp_path.glob("home/state/workspaces/*/sessions/*/worktrees/1"))
+
+
+async def test_kills_at_random_moments(own_server, model):
+    await crash_repeatedly(own_server, model, random.Random(3), 4, tally := Tally())
+    assert tally.accepted > 4
+    assert (tally.lost, tally.doubled, tally.repeated, tally.invalid) == (0, 0, 0, 0)
+
+
+async def test_a_full_disk_refuses_a_message_and_the_session_recovers(own_server, model):
+    async with own_server() as server:
+        session, limit = await server.open(), resource.RLIMIT_FSIZE
+        hold = await start_and_hold(session, model, write("a"))
+        resource.prlimit(server.process.pid, limit, (1, resource.RLIM_INFINITY))
+        for verb in ("steer", "queue"):
+            with pytest.raises(JsonRpcException, match="not accepted"):
+                await session(verb, text="Refused.")
+        hold.release()
+        await session.idle()
+        assert (session.queued(), session.entries("steer"), list(server.workspace.iterdir())) == ([], [], [])
+        resource.prlimit(server.process.pid, limit, (resource.RLIM_INFINITY,) * 2)
+        await session.run("Again.")
+        before = await session("state")
+        await session("close")
+        assert (await server.open(session.id)).view["thread"] == before["thread"]
+
+
+async def test_one_server_at_a_time_holds_a_session(own_server):
+    async with own_server() as first, own_server() as second:
+        session = await first.open()
+        for method in ("open", "session/delete"):
+            with pytest.raises(JsonRpcException, match="open in another"):
+                await second.request(method, sessionId=session.id)
+
+
+async def test_sessions_are_listed_resumed_exported_and_deleted(open_session, model, workspace):
+    await open_session()
+    session = await open_session()
+    model.reply(think("Hm."), say("See <img src=x> and `a<b`."), write("a", "```\n"))
+    await session.run("First task\nwith more lines.")
+    await session("configure", model="other-model", permissions="auto")
+    await session("close")
+    server = session.server
+    assert [(each["title"], each["live"]) for each in (await server.request("sessions"))["sessions"]] == [
+        ("First task…", False)
+    ]
+    markdown = (await server.request("session/export", sessionId=session.id))["text"]
+    assert "> See &lt;img src=x> and `a<b`." in markdown
+    assert "````\nWrite a" in markdown
+    (workspace / "AGENTS.md").write_text("Use tabs.")
+    session = await open_session(session.id)
+    await session.run("Second task.")
+    assert (model.requests[-1].body["model"], session.view["permissions"]) == ("other-model", "reversible")
+    assert "Use tabs." in model.requests[-1].tail_text
+    await session("close")
+    await server.request("session/delete", sessionId=session.id)
+    assert (await server.request("sessions"))["sessions"] == []
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        ("PRAGMA user_version = 2", "newer Midcourse"),
+        ("UPDATE events SET data = '{' WHERE seq = 1", "Entry 1 .* damaged"),
+    ],
+)
+async def test_a_newer_or_damaged_journal_is_refused_and_left_as_it_is(
+    session, open_session, state_folder, damage, cause
+):
+    await session("close")
+    (journal,) = state_folder.glob("workspaces/*/sessions/*/journal.sqlite")
+    with closing(sqlite3.connect(journal)) as connection, connection:
+        connection.execute(damage)
+    before = journal.read_bytes()
+    with pytest.raises(JsonRpcException, match=cause):
+        await open_session(session.id)
+    assert journal.read_bytes() == before
