@@ -37,10 +37,11 @@ class Loan:
             )
             git = Git(self._top, self._checkout.git.env)
             self._listing = stack.enter_context(git.start("ls-files", "-z", ".", _CONVERTED, stdout=self._converted))
-            self._repository.link(self._checkout.objects, afresh=afresh)
             for columns in self._tracked.values():
                 if columns.blobs:
                     self._blobs.write(binascii.hexlify(columns.blobs, b"\n", 20) + b"\n")
+            self._blobs.seek(0)
+            self._repository.link(self._checkout.objects, map(bytes.rstrip, self._blobs), afresh=afresh)
             self._measure()
             stack.callback(lambda: self._measuring.communicate())
             yield

@@ -31,6 +31,7 @@ CREATE TABLE IF NOT EXISTS intents (session TEXT, root BLOB, token TEXT, changes
 COMMIT;
 """
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+_SHARED_MEMORY = 32768
 LARGEST_BLOB = 900 * MIB  # SQLite takes no value over a gigabyte
 
 
@@ -136,6 +137,8 @@ class Catalog:
         if self._connection and self._current_inode() != self._inode:
             self.close()
             self.rebuilds += 1
+        if self._connection and _size(self._path + "-shm") < _SHARED_MEMORY:
+            self._discard()  # SQLite has that file mapped, and touching a page past its end would kill the process
         if not self._connection:
             with self.locked("setup", fcntl.LOCK_EX):
                 if not self._current_inode():
@@ -199,6 +202,13 @@ class Batch:
     def _insert(self, db: sqlite3.Connection, rows: list[tuple[bytes, bool, bytes]]) -> None:
         db.executemany("INSERT OR IGNORE INTO blobs VALUES (?, ?, ?)", rows)
         self._waiting, self._weight = {}, 0
+
+
+def _size(path: str) -> int:
+    try:
+        return os.stat(path).st_size
+    except FileNotFoundError:
+        return 0
 
 
 def has_blob(db: sqlite3.Connection, blob: bytes) -> bool:

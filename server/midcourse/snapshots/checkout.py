@@ -1,5 +1,6 @@
 """A git working tree of the user's, which is only ever read."""
 
+import mmap
 import os
 import struct
 from array import array
@@ -66,7 +67,7 @@ class Checkout:
         try:
             with open(self.git_dir / "index", "rb") as file:
                 written = os.fstat(file.fileno()).st_mtime_ns
-                data = file.read()
+                data = mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ)  # git never rewrites an index in place
             for path, (csec, cnano, msec, mnano, inode, mode, size, blob, flags) in _entries(data):
                 if not path.startswith(wanted):
                     continue
@@ -89,7 +90,7 @@ def ignored_by(git: Git, paths: list[str], *options: str) -> set[str]:
     return {path[2:] for path in split_paths(git.run("check-ignore", "-z", "--stdin", *options, feed=feed, ok=(0, 1)))}
 
 
-def _entries(data: bytes) -> Iterator[tuple[bytes, tuple[int, int, int, int, int, int, int, bytes, int]]]:
+def _entries(data: mmap.mmap) -> Iterator[tuple[bytes, tuple[int, int, int, int, int, int, int, bytes, int]]]:
     signature, version, count = struct.unpack_from(">4sII", data)
     if signature != b"DIRC" or version not in (2, 3, 4):
         raise ValueError("unknown index format")
@@ -102,11 +103,11 @@ def _entries(data: bytes) -> Iterator[tuple[bytes, tuple[int, int, int, int, int
             while data[start] & 0x80:
                 start += 1
                 drop = (drop + 1) << 7 | data[start] & 0x7F
-            end = data.index(0, start + 1)
+            end = data.find(b"\0", start + 1)
             path, offset = path[: len(path) - drop] + data[start + 1 : end], end + 1
         else:
-            end = data.index(0, start)
+            end = data.find(b"\0", start)
             path, offset = data[start:end], offset + ((end - offset + 8) & ~7)
-        if min(len(path), 0xFFF) != fields[8] & 0xFFF:
+        if len(path) != fields[8] & 0xFFF and len(path) < 0xFFF:
             raise ValueError("not a SHA-1 index")
         yield path, fields

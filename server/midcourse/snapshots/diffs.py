@@ -15,7 +15,8 @@ _SHORT = 120
 
 def unified(store: Store, change: FileChange, *, limit: int = 100_000) -> str:
     """A git-style diff of at most `limit` characters, plus a note if it was cut."""
-    parts, room = [], limit
+    parts: list[str] = []
+    room = limit
     for part in _diff(store, change):
         if len(part) > room:
             kept = ("".join(parts) + part[:room]).removesuffix("\n")

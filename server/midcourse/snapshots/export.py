@@ -49,15 +49,16 @@ def open_worktree(store: Store, checkpoint: str, path: Path, *, link_ignored: bo
         raise Refused(f"{path} already exists. Choose a new or empty folder.")
     with store.catalog.locked():
         state = state_at(store.catalog, checkpoint)
+        links = _dependencies(store, state) if link_ignored else []
         store.repository.create()
         try:
             with store.catalog.locked("worktrees", fcntl.LOCK_EX):
-                commit = _commit(store, state, checkpoint)
+                commit = _commit(store, state, checkpoint, links)
                 store.repository.git.run("worktree", "add", "--force", "--detach", "--no-checkout", str(path), commit)
             Git(path, NO_USER_CONFIG).run("read-tree", "--reset", "-u", "HEAD")
             _complete(state, path)
-            if link_ignored:
-                _link_dependencies(store, state, path)
+            if checkout := Checkout.at(path):
+                (checkout.git_dir / LINKS_FILE).write_bytes(join_paths(links))
         except (OSError, GitFailed) as error:
             remove_worktree(store, path)
             raise Refused(f"The checkpoint could not be opened at {path}: {error}") from error
@@ -90,7 +91,7 @@ def _git_mode(version: Version) -> int:
     return stat.S_IFLNK if stat.S_ISLNK(version.mode) else 0o100755 if version.mode & stat.S_IXUSR else 0o100644
 
 
-def _commit(store: Store, state: Tree, checkpoint: str) -> str:
+def _commit(store: Store, state: Tree, checkpoint: str, links: list[str]) -> str:
     """Write the checkpoint into the private repository, as a commit that no ref keeps alive."""
     with tempfile.TemporaryFile(dir=store.repository.path) as stream:
         text = f"Checkpoint {checkpoint}\n"
@@ -103,6 +104,9 @@ def _commit(store: Store, state: Tree, checkpoint: str) -> str:
             if is_ours:
                 data = store.read(version)
                 stream.writelines((b"data %d\n" % len(data), data, b"\n"))
+        for path in links:  # committed, so that `git status` in the worktree starts out clean
+            target = bytes(store.root / path)
+            stream.write(f"M 120000 inline {quote(path)}\ndata {len(target)}\n".encode() + target + b"\n")
         stream.write(b"\nget-mark :1\nreset refs/checkpoint\n\n")
         stream.seek(0)
         options = ("-c", "fastimport.unpackLimit=0", "-c", "pack.compression=1")
@@ -119,18 +123,13 @@ def _complete(state: Tree, worktree: Path) -> None:
             os.chmod(worktree / path, stat.S_IMODE(version.mode))
 
 
-def _link_dependencies(store: Store, state: Tree, worktree: Path) -> None:
+def _dependencies(store: Store, state: Tree) -> list[str]:
     links = [
         path
         for path in marked(state, IGNORED)
         if split(path)[1] in _DEPENDENCIES or os.path.exists(store.root / path / "pyvenv.cfg")
     ]
-    links += store.linked_folders()  # the workspace may itself be a worktree
-    checkout = Checkout.at(worktree)
-    assert checkout
-    (checkout.git_dir / LINKS_FILE).write_bytes(join_paths(links))
-    for path in links:
-        (worktree / path).symlink_to(store.root / path)
+    return links + store.linked_folders()  # the workspace may itself be a worktree
 
 
 def _without_filters(git: Git) -> Git:

@@ -31,9 +31,12 @@ class _Range:
     lowest: _Edit
 
 
-def merge_text(base: bytes, current: bytes, wanted: bytes) -> bytes | None:
-    """Carry the change from `base` to `wanted` over to `current`. None where they overlap."""
-    if current in (base, wanted):
+def merge_text(base: bytes, current: bytes, wanted: bytes, *, strict: bool = False) -> bytes | None:
+    """Carry the change from `base` to `wanted` over to `current`. None where they overlap.
+
+    An edit that `current` has already is skipped, or if `strict`, is an overlap.
+    """
+    if current == base or (current == wanted and not strict):
         return wanted
     if wanted == base:
         return current
@@ -45,7 +48,8 @@ def merge_text(base: bytes, current: bytes, wanted: bytes) -> bytes | None:
     uniform = all(text.count(b"\r\n") in (0, text.count(b"\n")) and b"\r\r\n" not in text for text in texts)
     plain = [text.replace(b"\r\n", b"\n") if uniform else text for text in texts]
     unended = [bool(text) and not text.endswith(b"\n") for text in plain]
-    merged = _merge_lines(*(split_lines(text + b"\n" * cut) for text, cut in zip(plain, unended, strict=True)))
+    lines = [split_lines(text + b"\n" * cut) for text, cut in zip(plain, unended, strict=True)]
+    merged = _merge_lines(lines[0], lines[1], lines[2], strict)
     if merged is None:
         return None
     result = b"".join(merged)
@@ -57,9 +61,11 @@ def _pick(base: T, current: T, wanted: T) -> T:
     return wanted if current == base else current
 
 
-def _merge_lines(base: list[bytes], current: list[bytes], wanted: list[bytes]) -> list[bytes] | None:
+def _merge_lines(base: list[bytes], current: list[bytes], wanted: list[bytes], strict: bool) -> list[bytes] | None:
     kept, carried = _ranges(base, current), _ranges(base, wanted)
     done = set(kept) & set(carried)
+    if done and strict:
+        return None
     # Lines that are gone from their place but turn up elsewhere were moved, not already removed.
     added = {line for each in kept if each not in done for line in each.lowest.lines if line.strip()}
     for each in done:

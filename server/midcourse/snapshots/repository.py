@@ -5,6 +5,7 @@ import os
 import subprocess
 import tempfile
 import threading
+from collections.abc import Iterable
 from pathlib import Path
 
 from midcourse.snapshots.gitcmd import NO_USER_CONFIG, Git, GitFailed
@@ -36,15 +37,24 @@ class Repository:
                     file.write(text)
                 os.replace(file.name, target)
 
-    def link(self, source: Path, *, afresh: bool) -> None:
-        """Hard-link another repository's objects, so that they outlive its `git gc`. `afresh` replaces older links."""
+    def link(self, source: Path, wanted: Iterable[bytes], *, afresh: bool) -> None:
+        """Hard-link another repository's packs and wanted loose objects (in hex), so that they outlive its `git gc`.
+
+        `afresh` replaces earlier copies, which may be damaged.
+        """
         if source == self.objects.resolve():
             return
+        theirs, ours = bytes(source), bytes(self.objects)
         with contextlib.suppress(OSError):  # another file system: `copy` fetches what is needed
-            for name in os.listdir(source):
-                if name == "pack" or len(name) == 2:
-                    (self.objects / name).mkdir(exist_ok=True)
-                    _link_folder(source / name, self.objects / name, afresh)
+            for name in sorted(os.listdir(theirs + b"/pack"), reverse=True):  # a .pack before its .idx
+                if name.endswith((b".pack", b".idx")):
+                    _link(theirs, ours, b"/pack/" + name, afresh)
+            loose = _loose(theirs) if afresh else _loose(theirs) - _loose(ours)
+            blobs = loose.intersection(wanted) if loose else set()
+            for start in {blob[:2] for blob in blobs}:
+                os.makedirs(b"%s/%s" % (ours, start), exist_ok=True)
+            for blob in blobs:
+                _link(theirs, ours, b"/%s/%s" % (blob[:2], blob[2:]), afresh)
 
     def copy(self, source: Path, blobs: list[bytes]) -> None:
         """Pack those of the blobs (in hex) that `source` has, in itself or through its alternates."""
@@ -89,11 +99,13 @@ class Repository:
                 reader.kill()
 
 
-def _link_folder(source: Path, target: Path, afresh: bool) -> None:
-    names = {name for name in os.listdir(source) if len(name) == 38 or name.endswith((".pack", ".idx"))}
-    for name in sorted(names if afresh else names.difference(os.listdir(target)), reverse=True):  # .pack, then .idx
-        theirs, ours = f"{source}/{name}", f"{target}/{name}"
-        with contextlib.suppress(FileNotFoundError, FileExistsError):
-            if afresh and os.path.exists(ours) and not os.path.samefile(theirs, ours):
-                os.unlink(ours)
-            os.link(theirs, ours)
+def _loose(objects: bytes) -> set[bytes]:
+    starts = (name for name in os.listdir(objects) if len(name) == 2)
+    return {start + rest for start in starts for rest in os.listdir(b"%s/%s" % (objects, start))}
+
+
+def _link(theirs: bytes, ours: bytes, name: bytes, afresh: bool) -> None:
+    with contextlib.suppress(FileNotFoundError, FileExistsError):
+        if afresh and os.path.exists(ours + name) and not os.path.samefile(theirs + name, ours + name):
+            os.unlink(ours + name)
+        os.link(theirs + name, ours + name)

@@ -117,4 +117,7 @@ def _roll_back(store: Store, changes: Sequence[FileChange], token: str) -> list[
         with contextlib.suppress(OSError):
             if _on_disk(store, change.path) == change.after:
                 landed.append(change.inverse())
-    return _write(store, landed, token, persist=True)
+    failures = _write(store, landed, token, persist=True)
+    with contextlib.suppress(Refused):  # also the folders made for files that never landed
+        store.folders.tidy([change.inverse() for change in changes])
+    return failures

@@ -79,7 +79,7 @@ class Store:
         self._tracking: _Tracking | None = None
         self._coverage = Coverage(False, "The first snapshot is still being taken.")
         self._too_large = self._over_quota = self._lost_content = self._was_damaged = False
-        self._pack_bytes, self._prune_above = 0, limits.quota
+        self._pack_bytes = 0
         self._changes: list[FileChange] = []
         self._uncovered: list[str] = []
         self._recorded: set[str] = set()
@@ -224,11 +224,11 @@ class Store:
         if not tracking or self._lost_content or tracking.rebuilds != self.catalog.rebuilds:
             self._start()
             return True
-        touched, complete = tracking.site.watcher.drain()
-        if complete and not touched and not full:
+        touched = tracking.site.watcher.drain()
+        everything = full or not tracking.site.watcher.missed_nothing
+        if not touched and not everything:
             return False
         with self.catalog.locked():
-            everything = full or not complete
             try:
                 changes = self._advance(tracking, Survey(tracking.site, tracking.tree), touched, everything)
             except TooLarge:  # the rest of what this step did can still be covered
@@ -321,11 +321,10 @@ class Store:
     def _keep_quota(self, keep_since: float) -> None:
         quota = self.limits.quota
         size = self.catalog.size() + self._pack_bytes
-        if size > self._prune_above and pruning.prune(self.catalog, self.repository, quota * 3 // 4, keep_since):
+        if size > quota and pruning.prune(self.catalog, self.repository, quota * 3 // 4, keep_since):
             self._pack_bytes = self.repository.own_pack_bytes()
             size = self.catalog.size() + self._pack_bytes
             self._over_quota = size > quota
-            self._prune_above = max(quota, size + quota // 8)
         self._over_quota &= size > quota
 
     def _describe(self) -> None:

@@ -76,11 +76,13 @@ class Survey:
         self._room = site.limits.files
         self._began = time.time_ns()
         self._dropped: set[str] = set()
+        self._quiet: set[str] = set()  # folders whose own stamp is unchanged
         self._on_checkout: Callable[[str], None] | None = None
 
     def first(self, *, afresh: bool) -> None:
         """Walk everything, taking from each repository's index what it can vouch for."""
-        site, loans = self._site, []
+        site = self._site
+        loans: list[tuple[str, Loan]] = []
 
         def meet(folder: str) -> None:
             top = site.root / folder
@@ -178,6 +180,8 @@ class Survey:
     def _visit(self, folder: str, touched: set[str], whole: bool) -> list[str]:
         """Patch one folder, and return the paths of the subfolders to enter."""
         old = self._tree.get(folder)
+        if old and folder in self._quiet and not touched and self._is_untouched(folder, old):
+            return self._quietly([folder + name for _, name in old.marked(FOLDER)])
         try:
             found = self._stat_folder(folder, None if whole else touched)
         except OSError as error:
@@ -196,8 +200,24 @@ class Survey:
         known = dict(zip(old.names, old.stamps, strict=True))
         changed = {name: status for name, status in found.items() if known.pop(name, 0) != stamp(status)}
         changed.update((name, found[name]) for name in touched if name in found)
-        inner = [folder + name for _, name in old.marked(FOLDER) if name in found and name not in changed]
+        inner = self._quietly([folder + n for _, n in old.marked(FOLDER) if n in found and n not in changed])
         return inner + self._patch(folder, changed, list(known)) if changed or known else inner
+
+    def _quietly(self, paths: list[str]) -> list[str]:
+        if self._site.watcher.missed_nothing:
+            self._quiet.update(f"{path}/" for path in paths)
+        return paths
+
+    def _is_untouched(self, folder: str, old: Listing) -> bool:
+        """The bulk of a full scan. Its stamp and the watcher agree that the folder has the same names: stat those."""
+        try:
+            descriptor = os.open(f"{self._site.root}/{folder}"[:-1], disk.OPEN_FOLDER)
+            try:
+                return old.stamps.tolist() == [stamp(os.lstat(name, dir_fd=descriptor)) for name in old.names]
+            finally:
+                os.close(descriptor)
+        except OSError:
+            return False
 
     def _stat_folder(self, folder: str, only: set[str] | None) -> dict[str, os.stat_result]:
         if only is None:

@@ -78,7 +78,7 @@ class _Planner:
         self._now: dict[str, Version | None] = {}
         self._seen: dict[str, Version | None] = {}
         self._texts: dict[str, bytes] = {}  # content that may not be in the store yet
-        self._merges: dict[tuple[str, str, str], str | None] = {}
+        self._merges: dict[tuple[tuple[str, str, str], bool], str | None] = {}
         self._closures: dict[frozenset[int], frozenset[int]] = {}
 
     def plan(self) -> UndoPlan:
@@ -87,7 +87,7 @@ class _Planner:
         with self._store.saving() as save:
             for path in sorted(self._reverted):
                 try:
-                    now, result = self._current(path), self._outcome(path, frozenset())
+                    now, result = self._current(path), self._result(path)
                     if result != now:
                         for side in filter(None, (now, result)):
                             save(self._data(side.blob), side.mode)
@@ -131,7 +131,18 @@ class _Planner:
             self._now[path] = content and Version(self._hold(content.data), content.mode)
         return self._now[path]
 
-    def _outcome(self, path: str, also: frozenset[int]) -> Version | None:
+    def _result(self, path: str) -> Version | None:
+        """What the user already took out by hand is simply done. What a later step took out is an overlap with it:
+        undoing that step afterwards would bring back work that had been undone.
+        """
+        try:
+            return self._outcome(path, frozenset(), strict=True)
+        except _Overlap:
+            if self._fewest(path, frozenset(), strict=True):
+                raise
+        return self._outcome(path, frozenset(), strict=False)
+
+    def _outcome(self, path: str, also: frozenset[int], *, strict: bool) -> Version | None:
         """The path once the reverted changes, and those of the later effects in `also`, are taken out."""
         state = self._current(path)
         extra = [change for index, change in self._kept.get(path, ()) if index in also]
@@ -141,28 +152,28 @@ class _Planner:
             exact = [stack for stack in stacks if stack[-1].after == state]
             for stack in exact or stacks:
                 try:
-                    state = self._pop(stack, state)
+                    state = self._pop(stack, state, strict)
                     break
                 except _Overlap:
                     if stack is (exact or stacks)[-1]:
                         raise
         return state
 
-    def _pop(self, stack: list[FileChange], state: Version | None) -> Version | None:
+    def _pop(self, stack: list[FileChange], state: Version | None, strict: bool) -> Version | None:
         """Revert the newest unbroken run of changes as one, or failing that the newest change alone."""
         first = len(stack) - 1
         while first and stack[first - 1].after == stack[first].before:
             first -= 1
         try:
-            state = self._carry(stack[-1].after, state, stack[first].before)
+            state = self._carry(stack[-1].after, state, stack[first].before, strict)
         except _Overlap:
             first = len(stack) - 1
-            state = self._carry(stack[-1].after, state, stack[first].before)
+            state = self._carry(stack[-1].after, state, stack[first].before, strict)
         del stack[first:]
         return state
 
-    def _carry(self, base: Version | None, now: Version | None, wanted: Version | None) -> Version | None:
-        if now in (base, wanted):
+    def _carry(self, base: Version | None, now: Version | None, wanted: Version | None, strict: bool) -> Version | None:
+        if now == base or (now == wanted and not strict):
             return wanted
         if base == wanted:
             return now
@@ -171,48 +182,58 @@ class _Planner:
         if len({stat.S_IFMT(side.mode) for side in (base, now, wanted) if side}) > 1:
             raise _Overlap("It has since changed, and is a symlink on one side and a file on the other.")
         if base is None:
-            if wanted and wanted.blob == now.blob:
+            if wanted and wanted.blob == now.blob and not strict:
                 return now
             raise _Overlap("A different file has since been created there.")
         if wanted is None:
-            if now.blob == base.blob:
+            if now.blob == base.blob and not strict:
                 return None
-            raise _Overlap("It would be deleted, but has since been edited.")
+            raise _Overlap("It would be deleted, but has since been changed.")
         flipped = base.mode ^ wanted.mode
-        return Version(self._merge(base, now, wanted), now.mode & ~flipped | wanted.mode & flipped)
+        if strict and flipped & (base.mode ^ now.mode):
+            raise _Overlap("Its permissions have since changed.")
+        return Version(self._merge(base, now, wanted, strict), now.mode & ~flipped | wanted.mode & flipped)
 
-    def _merge(self, base: Version, now: Version, wanted: Version) -> str:
-        key = (base.blob, now.blob, wanted.blob)
-        if len(set(key)) < 3:
+    def _merge(self, base: Version, now: Version, wanted: Version, strict: bool) -> str:
+        blobs = (base.blob, now.blob, wanted.blob)
+        if base.blob in blobs[1:]:
             return wanted.blob if now.blob == base.blob else now.blob
         if stat.S_ISLNK(now.mode):
             raise _Overlap("The symlink has since been pointed elsewhere.")
-        if key not in self._merges:
-            merged = merge_text(*map(self._data, key))
-            self._merges[key] = None if merged is None else self._hold(merged)
-        if blob := self._merges[key]:
+        if (blobs, strict) not in self._merges:
+            merged = merge_text(*map(self._data, blobs), strict=strict)
+            self._merges[blobs, strict] = None if merged is None else self._hold(merged)
+        if blob := self._merges[blobs, strict]:
             return blob
-        binary = any(is_binary(self._data(blob)) for blob in key)
+        binary = any(is_binary(self._data(blob)) for blob in blobs)
         raise _Overlap("This binary file has since changed." if binary else "The same lines have since changed.")
 
-    def _clean(self, path: str, also: frozenset[int]) -> bool:
+    def _clean(self, path: str, also: frozenset[int], strict: bool) -> bool:
         try:
-            self._outcome(path, also)
+            self._outcome(path, also, strict=strict)
         except (_Overlap, Refused):
             return False
         return True
 
     def _needed(self, path: str, given: frozenset[int]) -> frozenset[int]:
-        """The fewest further later effects that let this path revert; none if the user's own edit is in the way."""
+        """The further later effects that must go for this path to revert; none if the user's edit is in the way."""
+        for strict in (True, False):
+            if self._clean(path, given, strict):
+                break
+            if chosen := self._fewest(path, given, strict=strict):
+                return chosen
+        return frozenset()
+
+    def _fewest(self, path: str, given: frozenset[int], *, strict: bool) -> frozenset[int]:
         candidates = sorted({index for index, _ in self._kept.get(path, ())} - given)
         for index in candidates:
-            if self._clean(path, given | {index}):
+            if self._clean(path, given | {index}, strict):
                 return frozenset({index})
         # Not simply all of them: the user may have built on a later effect that has no part in this overlap.
         prefixes = (frozenset(candidates[:count]) for count in range(2, len(candidates) + 1))
-        chosen = next((prefix for prefix in prefixes if self._clean(path, given | prefix)), frozenset())
+        chosen = next((prefix for prefix in prefixes if self._clean(path, given | prefix, strict)), frozenset())
         for index in sorted(chosen, reverse=True):
-            if self._clean(path, given | chosen - {index}):
+            if self._clean(path, given | chosen - {index}, strict):
                 chosen -= {index}
         return chosen
 
@@ -222,8 +243,7 @@ class _Planner:
             chosen, waiting = start, list(start)
             while waiting:
                 for path in {change.path for change in self._later[waiting.pop()].changes}:
-                    others = any(index not in chosen for index, _ in self._kept[path])
-                    if others and not self._clean(path, chosen):
+                    if any(index not in chosen for index, _ in self._kept[path]):
                         more = self._needed(path, chosen)
                         chosen, waiting = chosen | more, [*waiting, *more]
             self._closures[start] = chosen
@@ -240,7 +260,8 @@ class _Planner:
 
     def _needed_to_remove(self, path: str) -> frozenset[int]:
         makers = frozenset(index for index, _ in self._kept.get(path, ()))
-        return makers if self._clean(path, makers) and self._outcome(path, makers) is None else frozenset()
+        goes = self._clean(path, makers, False) and self._outcome(path, makers, strict=False) is None
+        return makers if goes else frozenset()
 
     def _obstacles(self, path: str, results: dict[str, Version | None]) -> Iterable[str]:
         root = self._store.root

@@ -22,6 +22,7 @@ class Watcher:
         self._root = root
         self._folders: dict[int, str] = {}
         self._watches: dict[str, int] = {}
+        self.missed_nothing = False  # between the last two calls of `drain`
         self._inotify = None
         if enabled and sys.platform == "linux":
             with contextlib.suppress(OSError):
@@ -51,18 +52,18 @@ class Watcher:
             with contextlib.suppress(OSError):
                 self._inotify.rm_watch(watch)
 
-    def drain(self) -> tuple[dict[str, set[str]], bool]:
-        """The names touched in each folder since the last call, and whether that is all of them."""
+    def drain(self) -> dict[str, set[str]]:
+        """The names touched in each folder since the last call."""
         touched: dict[str, set[str]] = {}
-        complete = "" in self._watches
+        self.missed_nothing = "" in self._watches
         # One read takes everything that was queued when it began.
         for event in self._inotify.read(timeout=0) if self._inotify else ():
             folder = self._folders.get(event.wd)
             if event.mask & (flags.Q_OVERFLOW | flags.UNMOUNT) or (folder == "" and event.mask & _SELF):
-                complete = False
+                self.missed_nothing = False
             elif folder is not None and event.name:
                 touched.setdefault(folder, set()).add(event.name)
-        return touched, complete
+        return touched
 
     def close(self) -> None:
         if self._inotify:
