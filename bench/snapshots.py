@@ -96,6 +96,8 @@ def measure(root: Path, state: Path, rounds: int) -> dict[str, float]:
         if effects:
             undo(len(effects))
         store.close()
+        # Restored files have new stat data; without this the next run would read them instead of borrowing.
+        subprocess.run(["git", "update-index", "-q", "--refresh"], cwd=root, check=False, capture_output=True)
     return figures
 
 

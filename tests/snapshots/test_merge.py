@@ -41,6 +41,7 @@ def test_neighbouring_and_repeated_lines_merge(before, after, now, result):
         ("abc", "aBc", "ac"),
         ("az", "abcz", "abUcz"),
         ("abc", "ac", "aUc"),
+        ("abxz", "axz", "axxz"),
         ("axz", "axxz", "axUz"),
         ("axz", "axxxz", "axxz"),
         ("f}", "f} g}", "f} gU"),

@@ -107,7 +107,7 @@ def _resolve(
     base: list[bytes], start: int, end: int, kept: list[_Range], carried: list[_Range]
 ) -> tuple[bytes, ...] | None:
     """Wherever the carried edits really lie, the kept ones must fit around them, and always to the same result."""
-    if any(_may_contain(a, b) or _may_contain(b, a) for a in kept for b in carried):
+    if any(_may_contain(a, b) or _may_contain(b, a) or _may_meet(a, b) for a in kept for b in carried):
         return None
     results = set()
     for ours in _placings(carried):
@@ -128,14 +128,18 @@ def _may_contain(outer: _Range, inner: _Range) -> bool:
     return fits and outer.highest.start <= inner.lowest.start and inner.highest.end <= outer.lowest.end
 
 
+def _may_meet(one: _Range, other: _Range) -> bool:
+    """Whether two insertions could be at one place, where they have no order."""
+    inserts = one.lowest.start == one.lowest.end and other.lowest.start == other.lowest.end
+    return inserts and one.highest.start <= other.lowest.start and other.highest.start <= one.lowest.start
+
+
 def _combine(base: list[bytes], start: int, end: int, edits: tuple[_Edit, ...]) -> tuple[bytes, ...] | None:
     lines: list[bytes] = []
-    previous = None
     for edit in sorted(edits):
-        # Two insertions at one place have no order.
-        if edit.start < start or (previous and previous.start == edit.end):
+        if edit.start < start:
             return None
         lines += base[start : edit.start]
         lines += edit.lines
-        start, previous = edit.end, edit
+        start = edit.end
     return (*lines, *base[start:end])
