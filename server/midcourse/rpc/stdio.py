@@ -1,37 +1,27 @@
 """`midcourse serve`: the server on standard input and output. It answers `initialize` before it loads the agent."""
 
-import asyncio
 import importlib
 import logging
-import os
-import signal
-import sys
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import anyio
 from anyio.abc import TaskGroup
 
-from midcourse.core.errors import Refused
 from midcourse.rpc.connection import Connection
 from midcourse.rpc.documents import Documents, path_of
 from midcourse.session.layout import Home
+from midcourse.session.pipes import editor_pipes, on_stop_signal
 
 if TYPE_CHECKING:
     from midcourse.rpc.peer import Peer
     from midcourse.session.host import Host
 
-SWITCH_INTERVAL = 0.001
-"""Seconds for which a thread may keep the interpreter from a steer."""
-
 
 def serve(flags: Mapping[str, Any]) -> int:
     """`flags` are settings by their camelCase keys. Returns the exit status that LSP asks for."""
-    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(name)s: %(message)s")
     logging.getLogger("pygls").setLevel(logging.CRITICAL)  # It logs tracebacks and whole messages for a client's slips.
-    sys.setswitchinterval(SWITCH_INTERVAL)
     return anyio.run(_serve, flags)
 
 
@@ -76,40 +66,16 @@ class Owner:
 
 
 async def _serve(flags: Mapping[str, Any]) -> int:
-    reader, writer = await _take_over_stdio()
-    connection = Connection(reader, writer)
-    for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
-        asyncio.get_running_loop().add_signal_handler(number, connection.close)
-    async with anyio.create_task_group() as tasks:
+    async with editor_pipes("serve") as (reader, writer), anyio.create_task_group() as tasks:
+        connection = Connection(reader, writer)
+        on_stop_signal(connection.close)
         owner = Owner(connection, flags, tasks)
         await connection.serve(tasks, owner.handle)
         with anyio.move_on_after(5):
             await connection.answered()
         await owner.leave()
         tasks.cancel_scope.cancel()
-    with anyio.move_on_after(1), suppress(ConnectionError):
-        writer.transport.set_write_buffer_limits(0)
-        await writer.drain()
     return 0 if connection.shut_down else 1
-
-
-async def _take_over_stdio() -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
-    """Move the protocol to private descriptors, so that no child and no stray print can touch it."""
-    incoming, outgoing = os.fdopen(os.dup(0), "rb", 0), os.fdopen(os.dup(1), "wb", 0)
-    with open(os.devnull, "rb") as nothing:
-        os.dup2(nothing.fileno(), 0)
-    os.dup2(2, 1)
-    loop, reader = asyncio.get_running_loop(), asyncio.StreamReader(1 << 20)
-    try:
-        await loop.connect_read_pipe(lambda: asyncio.StreamReaderProtocol(reader), incoming)
-        transport, protocol = await loop.connect_write_pipe(
-            lambda: asyncio.StreamReaderProtocol(asyncio.StreamReader()), outgoing
-        )
-    except ValueError:
-        raise Refused(
-            "`midcourse serve` talks to an editor through pipes. For a task here, use `midcourse run`."
-        ) from None
-    return reader, asyncio.StreamWriter(transport, protocol, None, loop)
 
 
 def _roots(params: Mapping[str, Any]) -> list[Path]:
