@@ -16,7 +16,7 @@ def count_events(setup, session):
 
 async def long_session():
     async with bench() as setup, setup.session() as session:
-        model, server, number = setup.model, session.server, 0
+        model, number = setup.model, 0
         model.reply(write("counter", "step 0\n"))
         while count_events(setup, session) < 10_000:
             for _ in range(50):
@@ -36,9 +36,9 @@ async def long_session():
         show("export as Markdown", [await timed(session("session/export")) for _ in range(5)])
         await session("close")
         for _ in range(5):
-            async with setup.server() as server:
-                await server.request("sessions")
-                resumes.append(await timed(server.request("open", sessionId=session.id)))
+            async with setup.server() as fresh:
+                await fresh.request("sessions")
+                resumes.append(await timed(fresh.request("open", sessionId=session.id)))
         show(f"resume of {events:,} events, in a new server", resumes)
 
 

@@ -33,7 +33,7 @@ async def test_the_goal_and_directives_travel_word_for_word_through_several_comp
     assert max(request.size for request in model.requests) < 12_000 * 4.5
     assert [text for text in user_texts(model.requests[-1]) if "<summary>" not in text] == [GOAL, RULE]
     assert len(session.view["steps"]) == 20
-    assert (await session.server.request("session/export", sessionId=session.id))["text"].count("Read big.txt") == 20
+    assert (await session.server.request("session/export", sessionId=session.id))["text"].count("**Step ") == 20
 
 
 async def test_finished_and_retracted_directives_are_not_carried(open_session, model, workspace):

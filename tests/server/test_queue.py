@@ -137,6 +137,7 @@ async def test_a_start_that_stays_rejected_goes_back_and_pauses_the_queue(sessio
     await session("queue/resume")
     await session.idle()
     assert session.queued() == ["a", "b"]
+    assert [each["text"] for each in session.entries("error")] == [session.view["queuePauseReason"]]
     assert reason in session.view["queuePauseReason"].lower()
     await session("queue/resume")
     await session.idle()

@@ -43,14 +43,14 @@ async def test_writers_work_in_worktrees_at_once_and_merge_as_undoable_subtasks(
 ):
     (workspace / ".gitignore").write_text("node_modules/\n")
     (workspace / "node_modules").mkdir()
-    (workspace / "node_modules/dependency").write_text("installed")
+    (workspace / "node_modules/dependency; git status -s").write_text("installed")
     (workspace / "a").write_text("one\n\n\ntwo\n")
     session, hold = await open_session(), Hold()
     agents = Agents(
         model,
         main=[[write("uncommitted"), first := delegate("A"), delegate("B")]],
         A=[
-            [edit("a", "one", "ONE"), check := bash("cat uncommitted node_modules/dependency")],
+            [edit("a", "one", "ONE"), check := bash("cat uncommitted node_modules/dependency; git status -s")],
             [hold, say("Report of A.")],
         ],
         B=[[edit("a", "two", "TWO"), bash("touch b")]],
@@ -61,7 +61,7 @@ async def test_writers_work_in_worktrees_at_once_and_merge_as_undoable_subtasks(
     assert (workspace / "a").read_text() == "one\n\n\nTWO\n"
     hold.release()
     await session.idle()
-    assert "text\ninstalled" in agents.requests("A")[1].result(check.id)
+    assert "text\ninstalled M a" in agents.requests("A")[1].result(check.id)
     assert "Report of A." in agents.requests("main")[1].result(first.id)
     assert ((workspace / "a").read_text(), worktrees(state_folder)) == ("ONE\n\n\nTWO\n", [])
     await session("rollback", target="a2")

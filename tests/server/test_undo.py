@@ -1,10 +1,8 @@
-import subprocess
-
 import pytest
 from pygls.exceptions import JsonRpcException
 
 from midcourse.model.scripted.script import Hold, call, say, think
-from tests.support.commands import let_go, waiting_command
+from tests.support.commands import git, let_go, waiting_command
 from tests.support.replies import acknowledge, bash, edit, plan, start_and_hold, user_texts, write
 
 
@@ -12,11 +10,6 @@ def files(folder):
     return {
         str(p.relative_to(folder)): p.read_text() for p in folder.rglob("*") if p.is_file() and ".git" not in p.parts
     }
-
-
-def git(folder, *words):
-    identity = ["-c", "user.name=Test", "-c", "user.email=test@example.invalid"]
-    return subprocess.run(["git", *identity, *words], cwd=folder, check=True, capture_output=True, text=True).stdout
 
 
 def node(session, title):

@@ -1,5 +1,7 @@
 """Shell commands that wait for the test, so that no test needs to sleep."""
 
+import subprocess
+
 import psutil
 
 AWKWARD = """\
@@ -37,3 +39,8 @@ def running(processes):
 
 def sleepers(server):
     return [each for each in descendants(server.process.pid) if each.name() == "sleep"]
+
+
+def git(folder, *words):
+    identity = ["-c", "user.name=Test", "-c", "user.email=test@example.invalid"]
+    return subprocess.run(["git", *identity, *words], cwd=folder, check=True, capture_output=True, text=True).stdout

@@ -46,7 +46,7 @@ class Server:
         self.workspace, self.environment, self._options = Path(workspace), environment, options
         self._capabilities = capabilities or types.ClientCapabilities()
         self.client = LanguageClient(converter_factory=_plain_json_converter)
-        self.sessions = {}
+        self.sessions, self.other_roots = {}, []
         self.client.feature("midcourse/update")(lambda params: self._update(params))
 
     async def __aenter__(self):
@@ -55,6 +55,9 @@ class Server:
             types.InitializeParams(
                 self._capabilities,
                 root_uri=self.workspace.as_uri(),
+                workspace_folders=[
+                    types.WorkspaceFolder(each.as_uri(), each.name) for each in (self.workspace, *self.other_roots)
+                ],
                 initialization_options=self._options,
                 client_info=types.ClientInfo("tests"),
             )

@@ -53,3 +53,11 @@ def brief(worker: Worker) -> None:
     tools = definitions(leads=worker.parent is None, writes=agent.writes)
     if (system, tools) != (conversation.system, conversation.tools):
         worker.recorder.record(Briefed(agent.id, system, tools))
+
+
+def offer_new_mcp_tools(worker: Worker) -> None:
+    """Tools are only ever added, so a server that is late or gone after a resume changes nothing."""
+    agent, available = worker.agent, worker.services.mcp.tools
+    offered = {tool["name"] for tool in agent.conversation.tools}
+    if agent.writes and (new := [available[name].definition for name in sorted(available.keys() - offered)]):
+        worker.recorder.record(Briefed(agent.id, agent.conversation.system, [*agent.conversation.tools, *new]))

@@ -7,6 +7,7 @@ import anyio
 
 from midcourse.agent import delegation, file_steps, shell_steps
 from midcourse.agent.control_tools import ACKNOWLEDGE, DELEGATE, PLAN, AcknowledgeArgs
+from midcourse.agent.mcp_steps import call_mcp
 from midcourse.agent.planning import plan
 from midcourse.agent.recorder import AGENT
 from midcourse.agent.undo import undo
@@ -19,6 +20,7 @@ from midcourse.core.selection import UndoScope
 from midcourse.journal.journal import NotWritten
 from midcourse.tools.base import ToolResult
 from midcourse.tools.editing import EDIT_FILE, WRITE_FILE
+from midcourse.tools.mcp.servers import PREFIX as MCP_PREFIX
 from midcourse.tools.reading import READ_FILE
 from midcourse.tools.searching import LIST_FILES, SEARCH
 from midcourse.tools.shell import BASH, JOB
@@ -124,6 +126,8 @@ class Batch:
         if call.id in self._broken:
             raise Refused(self._broken[call.id])
         offered = [tool["name"] for tool in self._agent.conversation.tools]
+        if call.name.startswith(MCP_PREFIX) and self._agent.writes:
+            return call_mcp
         if call.name not in offered or call.name not in STEPS:
             raise Refused(f"There is no tool {call.name!r}. The tools are: {', '.join(offered)}.")
         return STEPS[call.name]

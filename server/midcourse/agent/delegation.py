@@ -16,6 +16,7 @@ from midcourse.core.conversation import Call, clip
 from midcourse.core.errors import Refused
 from midcourse.core.events import Delegated, Noticed, StepCaptured
 from midcourse.core.view import StepState
+from midcourse.snapshots.cover import Cover
 from midcourse.snapshots.diffs import unified
 from midcourse.snapshots.export import open_worktree, remove_worktree
 from midcourse.snapshots.undo import plan_merge
@@ -30,8 +31,10 @@ REPORT_CHARS = 16_000
 
 async def delegate(worker: Worker, call: Call) -> None:
     args, services = DELEGATE.parse(call.input), worker.services
+    if not services.options.max_agents:
+        raise Refused("The user has turned sub-agents off. Do the work yourself.")
     await worker.pass_gate(with_snapshots=not args.read_only)
-    if not args.read_only and not worker.place.store.coverage.complete:
+    if not args.read_only and not worker.place.cover.coverage.complete:
         raise Refused("This folder has no snapshots to make a worktree from. Use read_only, or do the work yourself.")
     agent_id = str(len(worker.state.agents))
     worktree = None if args.read_only else services.folders.worktrees / agent_id
@@ -117,10 +120,10 @@ class Delegation:
             if checkpoint is None:
                 raise Refused("The workspace could not be captured for a worktree.")
             await anyio.to_thread.run_sync(
-                lambda: open_worktree(parent.place.store, checkpoint, worktree, link_ignored=True)
+                lambda: open_worktree(parent.place.store, Cover.of_first_root(checkpoint), worktree, link_ignored=True)
             )
             place = self._child.place = Place(
-                Files(worktree, NoBuffers()), services.new_store(worktree), parent.recorder
+                Files(worktree, NoBuffers()), services.new_cover([worktree]), parent.recorder
             )
             await place.open()
             self._start = (await place.capture()).checkpoint

@@ -78,7 +78,7 @@ async def write(worker: Worker, call: Call) -> ToolResult:
         recorder.note(worker.step_ended(worker.start_step(call, title), result))
         return result
     await permit_write(worker, path, prepared.diff)
-    covered = path.is_relative_to(files.root)
+    covered = place.covers(path)
     await worker.pass_gate()
     with place.writing():
         intends, beyond_undo = (prepared.change, None) if covered else (None, f"{path}, outside the workspace")
@@ -100,10 +100,10 @@ async def write(worker: Worker, call: Call) -> ToolResult:
 
 
 def _save_both_sides(worker: Worker, write: PendingWrite) -> Prepared:
-    store, files, loaded = worker.place.store, worker.place.files, write.loaded
-    name = files.name(write.path).lstrip("/")
+    cover, files, loaded = worker.place.cover, worker.place.files, write.loaded
+    name = files.name(write.path)
     mode = loaded.mode if loaded else files.new_file_mode()
     if loaded and loaded.buffer and loaded.disk is not None:
-        store.record(name, (loaded.disk, mode), (loaded.data, mode))  # Saving the buffer replaces these bytes too.
-    change = store.record(name, (loaded.data, mode) if loaded else None, (write.data, stat.S_IFREG | mode))
-    return Prepared(write, change, unified(store, change, limit=DIFF_IN_VIEW))
+        cover.record(name, (loaded.disk, mode), (loaded.data, mode))  # Saving the buffer replaces these bytes too.
+    change = cover.record(name, (loaded.data, mode) if loaded else None, (write.data, stat.S_IFREG | mode))
+    return Prepared(write, change, unified(cover.first, change, limit=DIFF_IN_VIEW))

@@ -6,13 +6,13 @@ from collections.abc import Awaitable, Callable
 import anyio
 
 from midcourse.agent.asking import Retries, ask
-from midcourse.agent.briefing import brief
+from midcourse.agent.briefing import brief, offer_new_mcp_tools
 from midcourse.agent.calls import Batch
 from midcourse.agent.compaction import compact, is_crowded
 from midcourse.agent.observations import Observer
 from midcourse.agent.worker import Worker
 from midcourse.core import wording
-from midcourse.core.errors import Refused
+from midcourse.core.errors import Refused, first_cause
 from midcourse.core.events import Missed, Noticed, Paused, RunEnded
 from midcourse.core.view import Outcome
 from midcourse.model.types import ModelError, Reply
@@ -61,6 +61,10 @@ class Loop:
 
     async def run(self) -> None:
         brief(self._worker)
+        if not self._agent.conversation.turns:
+            mcp = self._worker.services.mcp
+            with self._worker.doing("Starting MCP servers"):
+                await self._recorder.until(lambda: not mcp.worth_waiting_for or self._agent.gate.unread)
         while True:
             reply = await self._next_reply()
             if reply.stop_reason == "refusal":
@@ -84,6 +88,7 @@ class Loop:
         while True:
             await self._recorder.until(lambda: not worker.waits)
             self._observer.catch_up()
+            offer_new_mcp_tools(worker)
             tail = wording.next_turn(worker.state, self._agent, worker.services.policy)
             wanted = self._agent.compaction_wanted and not self._agent.gate.unread and self._agent.conversation.turns
             try:
@@ -167,7 +172,3 @@ async def _end(worker: Worker, outcome: Outcome, reason: str | None) -> None:
     del services.workers[agent.id]
     told = [Noticed(agent.id, wording.INTERRUPTED)] if outcome == "interrupted" else []
     worker.recorder.note(*told, RunEnded(agent.id, outcome, reason))
-
-
-def first_cause(error: BaseException) -> BaseException:
-    return first_cause(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error

@@ -1,12 +1,15 @@
 """What runs without asking, and the asking. What undo covers just runs; what it cannot reach is confirmed first."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from midcourse.agent.worker import GateShut, Worker
 from midcourse.core.errors import Refused
 from midcourse.core.events import Asked, Decided
 from midcourse.core.view import Approval, ApprovalKind
+from midcourse.snapshots.checkout import Checkout
+from midcourse.snapshots.store import Coverage
 from midcourse.tools.shell import BashArgs
 from midcourse.workspace.commands.reading import matches_prefix, read_command
 from midcourse.workspace.sandbox.policy import SandboxPolicy
@@ -68,9 +71,9 @@ async def permit_write(worker: Worker, path: Path, diff: str) -> None:
     files, mode = worker.place.files, worker.services.options.permissions
     if mode == "auto":
         return
-    if not path.is_relative_to(files.root):
+    if not worker.place.covers(path):
         question = "Write outside the workspace? Undo does not reach it."
-    elif ".git" in (part.lower() for part in path.relative_to(files.root).parts):
+    elif ".git" in (part.lower() for part in Path(files.name(path)).parts):
         question = "Write inside .git?"
     elif path.name.lower() in OUR_CONFIGURATION or _is_private(worker, path):
         question = "Change Midcourse's own configuration?"
@@ -103,7 +106,7 @@ async def permit_command(worker: Worker, args: BashArgs) -> Grant:
             title = "Run this? There is no sandbox here (see `midcourse doctor`)." if problem else None
             await confirm(worker, "command", title or "Run this outside the sandbox?", command, prefix=reading.prefix)
         return Grant(sandboxed=False, beyond_undo=outside)
-    coverage = worker.place.store.coverage
+    coverage = worker.place.cover.coverage
     if not coverage.complete:
         await confirm(worker, "command", f"Run this? It cannot be undone. {coverage.problem}", command)
         return Grant(sandboxed=True, beyond_undo="its changes, as the folder has no snapshots")
@@ -113,15 +116,34 @@ async def permit_command(worker: Worker, args: BashArgs) -> Grant:
 
 
 def sandbox_policy(worker: Worker) -> SandboxPolicy:
-    root, coverage = worker.place.files.root, worker.place.store.coverage
-    workspace = worker.services.workspace.files
+    cover, services = worker.place.cover, worker.services
+    return _policy(cover.roots, cover.coverage, services.folders.private, services.workspace.files.roots)
+
+
+@lru_cache(16)
+def _policy(
+    roots: tuple[Path, ...], coverage: Coverage, private: tuple[Path, ...], workspace: tuple[Path, ...]
+) -> SandboxPolicy:
     return SandboxPolicy(
-        roots=(root,),
-        uncovered=tuple(root / name for name in (*coverage.ignored_dirs, *coverage.oversized, *coverage.git_dirs)),
-        protected=tuple(root / name for name in OUR_CONFIGURATION),
-        hidden=worker.services.folders.private,
-        readable=tuple(each for each in workspace.roots if each != root),
+        roots=roots,
+        uncovered=tuple(roots[0] / name for name in (*coverage.ignored_dirs, *coverage.oversized, *coverage.git_dirs)),
+        protected=tuple(root / name for root in roots for name in OUR_CONFIGURATION),
+        hidden=private,
+        readable=tuple(each for each in (*workspace, *_repository(roots[0], private)) if each not in roots),
     )
+
+
+def _repository(root: Path, private: tuple[Path, ...]) -> list[Path]:
+    """The parts of its repository that lie outside `root`, where the sandbox would otherwise cover them up.
+
+    A `.git` file can point anywhere, so it never uncovers our own folders, except for a worktree that we made.
+    """
+    checkout = Checkout.around(root)
+    parts = [checkout.root, checkout.objects.parent] if checkout else []
+    if any(root.is_relative_to(folder) for folder in private):
+        return parts[1:]
+    outside = [part for part in parts if not any(part.is_relative_to(folder) for folder in (root, *private))]
+    return [part for part in outside if Path("/tmp").resolve() in part.parents and not Path.home().is_relative_to(part)]
 
 
 def _is_private(worker: Worker, path: Path) -> bool:

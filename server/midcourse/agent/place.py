@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TypeVar
 
 import anyio
@@ -11,15 +12,18 @@ import anyio.abc
 
 from midcourse.agent.recorder import Recorder
 from midcourse.core.events import StepCaptured
-from midcourse.snapshots.store import Capture, Store
+from midcourse.snapshots.cover import Cover
+from midcourse.snapshots.store import Capture
 from midcourse.workspace.files import Files
 
 T = TypeVar("T")
 
 
 class Place:
-    def __init__(self, files: Files, store: Store, recorder: Recorder) -> None:
-        self.files, self.store, self._recorder = files, store, recorder
+    def __init__(self, files: Files, cover: Cover, recorder: Recorder) -> None:
+        self.files, self.cover, self._recorder = files, cover, recorder
+        self.store = cover.first
+        """For reading saved content."""
         self.ready = False
         """The first snapshot is taken."""
         self.busy = 0
@@ -35,7 +39,7 @@ class Place:
 
     async def open(self, after: Callable[[], None] | None = None) -> None:
         try:
-            await self.in_order(self.store.open)
+            await self.in_order(self.cover.open)
             if after:
                 await self.in_order(after)
         finally:
@@ -44,11 +48,14 @@ class Place:
 
     async def close(self) -> None:
         with anyio.CancelScope(shield=True):
-            await self.in_order(self.store.close)
+            await self.in_order(self.cover.close)
         self._thread.shutdown()
 
     async def capture(self) -> Capture:
-        return await self.in_order(self.store.capture)
+        return await self.in_order(self.cover.capture)
+
+    def covers(self, path: Path) -> bool:
+        return any(path.is_relative_to(root) for root in self.cover.roots)
 
     @contextmanager
     def occupied(self) -> Iterator[None]:

@@ -1,6 +1,6 @@
 """What all the agents of a session share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
@@ -14,7 +14,8 @@ from midcourse.agent.recorder import Recorder
 from midcourse.core.policy import Policy
 from midcourse.core.view import Permissions
 from midcourse.model.client import Model
-from midcourse.snapshots.store import Store
+from midcourse.snapshots.cover import Cover
+from midcourse.tools.mcp.servers import McpServers
 from midcourse.workspace.processes.shell import Shell
 
 if TYPE_CHECKING:
@@ -68,10 +69,11 @@ class Services:
     model: Model
     shell: Shell
     jobs: Jobs
+    mcp: McpServers
     tasks: TaskGroup
     """For work that outlives a run."""
     secrets: tuple[str, ...]
-    new_store: Callable[[Path], Store]
+    new_cover: Callable[[Sequence[Path]], Cover]
     allowed_prefixes: Callable[[], list[str]]
     others_wrote_since: Callable[[float], bool]
     """Whether another session of this workspace has been at work since that time."""

@@ -70,14 +70,19 @@ async def _try_to_start(worker: Worker, call: Call, args: BashArgs, grant: Grant
             board.amend("steps", step_id, output=(step.output + text)[-OUTPUT_IN_VIEW:])
             worker.recorder.changed()
 
-    process = await worker.services.shell.start(
-        args.command,
-        cwd=place.files.root,
-        log=worker.services.folders.log(step_id),
-        sandbox=sandbox_policy(worker) if grant.sandboxed else None,
-        on_output=show,
-        may_start=pass_gate_and_journal,
-    )
+    try:
+        process = await worker.services.shell.start(
+            args.command,
+            cwd=place.files.root,
+            log=worker.services.folders.log(step_id),
+            sandbox=sandbox_policy(worker) if grant.sandboxed else None,
+            on_output=show,
+            may_start=pass_gate_and_journal,
+        )
+    except Refused as refusal:
+        if step_id in worker.agent.steps[-1:]:
+            worker.recorder.note(worker.step_ended(step_id, ToolResult(str(refusal), is_error=True)))
+        raise
     return (step_id, process) if process else None
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 from midcourse.agent.command import ForegroundCommand
 from midcourse.agent.place import Place
@@ -15,12 +16,13 @@ from midcourse.core.results import FileDiff, UndoConflict, UndoPreview
 from midcourse.core.selection import Selection, UndoScope, select
 from midcourse.core.undo_text import describe
 from midcourse.core.view import MAIN
-from midcourse.snapshots import undo as snapshots
 from midcourse.snapshots.diffs import unified
 from midcourse.snapshots.store import Store
+from midcourse.snapshots.undo import Effect
 from midcourse.workspace.files import Files
 
 MOST_DIFFS = 200
+IN_BUFFERS = "-buffers"
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,7 @@ async def undo(
         _refuse_beside_a_command(services, even_frozen=may_write is None)
     with place.occupied():
         selection = select(state, scope)
-        proposal = await place.in_order(lambda: _propose(place, selection, "Undo"))
+        proposal = await place.in_order(lambda: _propose(place, selection, "Undo", scan=not dry_run))
         preview, by_model = proposal.preview, may_write is not None
         if preview.conflicts and not dry_run:
             recorder.note(UndoConflicted(selection.target, tuple(each.path for each in preview.conflicts)), actor=actor)
@@ -88,7 +90,7 @@ async def redo(services: Services, *, actor: str, dry_run: bool = False) -> Undo
     with place.occupied():
         undone = ledger.redoable[-1]
         selection = Selection(undone.target, undone.target, {undone.id: undone.changes})
-        proposal = await place.in_order(lambda: _propose(place, selection, "Redo"))
+        proposal = await place.in_order(lambda: _propose(place, selection, "Redo", scan=not dry_run))
         preview = replace(proposal.preview, reverted=tuple(undone.reverted))
         if dry_run or preview.conflicts:
             return preview
@@ -103,29 +105,33 @@ async def redo(services: Services, *, actor: str, dry_run: bool = False) -> Undo
 
 async def land(services: Services, changes: Sequence[FileChange], token: str, events: list[Event], actor: str) -> None:
     """Write the changes and journal the events, or do neither. Unsaved buffers change through the editor."""
-    place, files, store = services.workspace, services.workspace.files, services.workspace.store
+    place, files, cover = services.workspace, services.workspace.files, services.workspace.cover
     in_buffers = [change for change in changes if change.after and files.buffers.unsaved(files.root / change.path)]
     on_disk = [change for change in changes if change not in in_buffers]
     edited: list[FileChange] = []
     with place.writing():
         try:
+            await place.in_order(lambda: cover.intend(in_buffers, token + IN_BUFFERS))
             for change in in_buffers:
-                await _edit_buffer(files, store, change)
+                await _edit_buffer(files, place.store, change)
                 edited.append(change)
-            await place.in_order(lambda: snapshots.apply(store, on_disk, token))
+            await place.in_order(lambda: cover.apply(on_disk, token))
             services.recorder.record(*events, actor=actor)
         except Refused:
-            await place.in_order(lambda: snapshots.recover(store, landed_tokens(services)))
             for change in edited:
                 with suppress(Refused):
-                    await _edit_buffer(files, store, change.inverse())
+                    await _edit_buffer(files, place.store, change.inverse())
+            await place.in_order(lambda: cover.recover(landed_tokens(services)))
             raise
-        await place.in_order(lambda: snapshots.settle(store, token))
+        with suppress(Refused):  # It stands now, and the next resume settles it if need be.
+            for each in (token, token + IN_BUFFERS):
+                await place.in_order(partial(cover.settle, each))
 
 
 def landed_tokens(services: Services) -> set[str]:
     ledger = services.recorder.state.ledger
-    return ledger.undo_ids | {step_id for step_id, _ in ledger.history}
+    tokens = ledger.undo_ids | {step_id for step_id, _ in ledger.history}
+    return tokens | {token + IN_BUFFERS for token in tokens}
 
 
 def unsaved_bytes(files: Files, name: str) -> bytes | None:
@@ -154,12 +160,13 @@ async def _edit_buffer(files: Files, store: Store, change: FileChange) -> None:
     await files.replace(path, loaded, store.read(change.after))
 
 
-def _propose(place: Place, selection: Selection, verb: str) -> Proposal:
+def _propose(place: Place, selection: Selection, verb: str, *, scan: bool) -> Proposal:
     store = place.store
-    plan = snapshots.plan_undo(
-        store,
-        [snapshots.Effect(step, changes) for step, changes in selection.revert.items()],
-        [snapshots.Effect(step, changes) for step, changes in selection.kept.items()],
+    if scan:
+        place.cover.capture(full=True)  # Whatever the watcher missed is saved before anything is rewritten.
+    plan = place.cover.plan_undo(
+        [Effect(step, changes) for step, changes in selection.revert.items()],
+        [Effect(step, changes) for step, changes in selection.kept.items()],
         lambda name: unsaved_bytes(place.files, name),
     )
     preview = UndoPreview(

@@ -57,8 +57,9 @@ class Conversation:
     inputs: list[Input] = field(default_factory=list)
     epoch: int = 0
     """Rises when turns are renumbered."""
-    chars: int = 0
     measured_tokens: int = 0
+    _chars: int = 0
+    _sized_turns: int = 0
 
     def tail(self, steer_notice: str | None = None, *, notice_first: bool = False) -> list[Block]:
         blocks = self.carried + [_result_block(call, self.results.get(call)) for call in self.calls]
@@ -71,7 +72,9 @@ class Conversation:
 
     def tokens(self, tail: list[Block]) -> int:
         """About how large the next request is."""
-        known = max(self.measured_tokens, (self.chars + len(self.system)) // CHARS_PER_TOKEN)
+        self._chars += size(self.turns[self._sized_turns :])
+        self._sized_turns = len(self.turns)
+        known = max(self.measured_tokens, (self._chars + len(self.system)) // CHARS_PER_TOKEN)
         return known + size(tail) // CHARS_PER_TOKEN
 
     def answer(self, call_id: str, result: Result) -> None:
@@ -85,7 +88,6 @@ class Conversation:
         self.carried, self.results = [] if content else sent, {}  # The API takes no empty turn back.
         if content:
             self.turns += [{"role": "user", "content": sent}, {"role": "assistant", "content": content}]
-            self.chars += size(sent) + size(content)
         self.calls = {
             block["id"]: Call(block["id"], block["name"], block["input"], len(self.turns) - 1, self.epoch)
             for block in content
@@ -120,8 +122,8 @@ class Conversation:
         return copy
 
     def _restart(self, turns: list[Turn], carried: list[Block]) -> None:
-        self.turns, self.carried, self.measured_tokens = turns, carried, 0
-        self.chars = sum(size(turn["content"]) for turn in turns)
+        self.turns, self.carried = turns, carried
+        self.measured_tokens = self._chars = self._sized_turns = 0
 
 
 def text_block(text: str) -> Block:

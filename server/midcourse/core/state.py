@@ -39,6 +39,7 @@ class SessionState:
         self.agents = {MAIN: self.main}
         self.configured = ev.Configured()
         self.applied = 0
+        self._shown = 0
         self.halts = 0
         """How many times anything has been told to stand still."""
         self.rewinds: list[Rewind] = []
@@ -71,7 +72,8 @@ class SessionState:
             handler(self, event)
 
     def _show(self, kind: EntryKind, text: str, agent: str = MAIN) -> None:
-        self.board.put("thread", Entry(f"e{self.applied}", kind, text, agent))
+        self._shown += 1
+        self.board.put("thread", Entry(f"e{self._shown}", kind, text, agent))
 
     def _spend(self, tokens: TokenUsage, cost: float | None, context: int | None = None) -> None:
         old = self.usage

@@ -22,7 +22,8 @@ encode = json.JSONEncoder(default=_fields, separators=(",", ":")).encode
 
 
 def decode(kind: str, data: str) -> Event:
-    return _adapter(kind).validate_python(json.loads(data))
+    # Pydantic's own parser is faster, but refuses lone surrogates.
+    return _adapter(kind).validate_python(json.loads(data)) if "\\ud" in data else _adapter(kind).validate_json(data)
 
 
 @cache

@@ -15,7 +15,8 @@ from midcourse.core.errors import Refused
 from midcourse.core.events import Audited
 from midcourse.core.roles import ROLES, Role
 from midcourse.rpc.connection import Connection
-from midcourse.rpc.peer import Peer, actor_name
+from midcourse.rpc.peer import Peer, client_name
+from midcourse.session.actors import actor_name
 from midcourse.session.host import Host
 from midcourse.session.live import LiveSession
 from midcourse.session.session import Session
@@ -85,7 +86,7 @@ async def _serve_client(connection: Connection, host: Host, session: Session, to
         granted.extend(role for role, token in tokens.items() if secrets.compare_digest(given, token.encode()))
         if not granted:
             session.recorder.note(
-                Audited("attached with a wrong token", refused=True), actor=actor_name(params, "none")
+                Audited("attached with a wrong token", refused=True), actor=actor_name(client_name(params), "none")
             )
             raise Refused("That token is not this session's. Ask its owner for one.")
 

@@ -1,6 +1,5 @@
 """One client as the sessions know it: who it is, what it may do and what it follows."""
 
-import getpass
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -19,6 +18,7 @@ from midcourse.rpc import wire
 from midcourse.rpc.connection import INVALID_PARAMS, PREFIX, UNKNOWN_METHOD, Connection
 from midcourse.rpc.documents import path_of
 from midcourse.rpc.requests import perform, perform_on_host
+from midcourse.session.actors import actor_name
 from midcourse.session.host import Host
 from midcourse.session.publisher import Follower
 from midcourse.session.session import Session
@@ -27,13 +27,8 @@ BURST, PER_SECOND = 200, 50
 NEVER_LIMITED = ("pause", "interrupt")
 
 
-def actor_name(initialization: dict[str, Any], role: str) -> str:
-    """The client names itself, but only its token gives it the role."""
-    client = (initialization.get("clientInfo") or {}).get("name") or "client"
-    user = "user"
-    with suppress(OSError, KeyError):
-        user = getpass.getuser()
-    return f"{user} ({role}, {client!s:.40})".encode("ascii", "backslashreplace").decode()
+def client_name(initialization: dict[str, Any]) -> object:
+    return (initialization.get("clientInfo") or {}).get("name")
 
 
 class Peer:
@@ -41,7 +36,7 @@ class Peer:
 
     def __init__(self, connection: Connection, host: Host, role: Role = "owner", only: Session | None = None) -> None:
         self._connection, self._host, self._role, self._only = connection, host, role, only
-        self._actor = actor_name(connection.initialization or {}, role)
+        self._actor = actor_name(client_name(connection.initialization or {}), role)
         self._followed: dict[Session, Follower] = {}
         self._behind: set[Session] = set()
         self._progress: dict[Session, str] = {}

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
-from midcourse.core.limits import checked_text
+from midcourse.core.limits import MAX_ATTACHMENTS, checked_text
 from midcourse.core.results import Accepted, FileDiff, LedgerRow, Report, SessionSummary, UndoPreview
 from midcourse.core.roles import Role
 from midcourse.core.view import Change, Permissions, Urgency, View
@@ -50,7 +50,7 @@ class MessageParams(SessionParams):
 
     text: Text
     id: Id | None = None
-    attachments: list[AttachmentParams] = Field(default=[], max_length=20)
+    attachments: list[AttachmentParams] = Field(default=[], max_length=MAX_ATTACHMENTS)
 
 
 class SteerParams(MessageParams):

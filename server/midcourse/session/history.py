@@ -11,6 +11,7 @@ from midcourse.core.changes import FileChange, Version, net_changes
 from midcourse.core.errors import Refused
 from midcourse.core.results import FileDiff, LedgerRow
 from midcourse.snapshots import export
+from midcourse.snapshots.cover import Cover
 from midcourse.snapshots.store import Store
 from midcourse.workspace.processes.output import Output
 from midcourse.workspace.text import decode
@@ -74,7 +75,7 @@ async def _checkpoint(services: Services, target: str) -> str:
     await services.recorder.until(lambda: services.workspace.ready and not services.workspace.busy)
     for step in reversed(services.recorder.state.ledger.under(target)):
         if step.checkpoint and not step.isolated:
-            return step.checkpoint
+            return Cover.of_first_root(step.checkpoint)
     raise Refused(f"{target} has no checkpoint, as it only read. Choose a step that edited a file or ran a command.")
 
 

@@ -3,7 +3,6 @@
 import logging
 import os
 import secrets
-import shutil
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, closing, suppress
 from dataclasses import dataclass, field
@@ -15,13 +14,12 @@ from anyio.abc import TaskGroup, TaskStatus
 
 from midcourse import __version__
 from midcourse.agent.jobs import Jobs
-from midcourse.agent.loop import first_cause
 from midcourse.agent.place import Place
 from midcourse.agent.recorder import Recorder
 from midcourse.agent.services import Folders, Services
 from midcourse.agent.undo import landed_tokens
-from midcourse.core.errors import Refused
-from midcourse.core.events import Configured, Opened
+from midcourse.core.errors import Refused, first_cause
+from midcourse.core.events import Configured, Opened, Shown
 from midcourse.core.policy import Policy
 from midcourse.core.undo_text import some
 from midcourse.journal.journal import Journal, holding
@@ -33,14 +31,14 @@ from midcourse.session.recovery import recover, sweep_worktrees
 from midcourse.session.session import Session
 from midcourse.session.settings import LoadedSettings, load_settings
 from midcourse.session.trust import Trust
-from midcourse.snapshots import undo as snapshots
+from midcourse.snapshots.cover import Cover, separate
 from midcourse.snapshots.store import Coverage, Limits, Store, forget_session
+from midcourse.tools.mcp.servers import McpServers
 from midcourse.workspace.buffers import Buffers, NoBuffers
 from midcourse.workspace.files import Files
+from midcourse.workspace.processes.environment import SHORTEST_SECRET
 from midcourse.workspace.processes.shell import Shell
-
-SHORTEST_SECRET = 8
-"""A shorter key is a placeholder, and masking it would mangle ordinary text."""
+from midcourse.workspace.removal import remove_tree
 
 log = logging.getLogger(__name__)
 
@@ -106,7 +104,7 @@ class Host:
         folder = stored.find_journal(self.home, self.workspace, session_id).parent
         with holding(folder):
             await anyio.to_thread.run_sync(forget_session, self.home.store(self.workspace), session_id)
-            await anyio.to_thread.run_sync(shutil.rmtree, folder)
+            await anyio.to_thread.run_sync(remove_tree, folder)
 
     async def _hold(self, path: Path, loaded: LoadedSettings, actor: str, *, task_status: TaskStatus[Session]) -> None:
         session, is_open = None, False
@@ -143,11 +141,16 @@ class Host:
             inside = [folder for folder in folders.private if folder.is_relative_to(root)]
             return Store(root, self.home.store(self.workspace), session_id, limits, inside)
 
-        place = Place(Files(self.workspace, self.buffers, self.other_roots), new_store(self.workspace), recorder)
+        def new_cover(roots: Sequence[Path]) -> Cover:
+            return Cover([new_store(root) for root in separate(roots)])
+
+        files = Files(self.workspace, self.buffers, self.other_roots)
+        place = Place(files, new_cover(files.roots), recorder)
         stack.push_async_callback(place.close)
         folders.log("").parent.mkdir(exist_ok=True)
         model = await stack.enter_async_context(Model(endpoint))
-        shell = await stack.enter_async_context(Shell(folders.session / "scratch", keys))
+        await anyio.to_thread.run_sync(remove_tree, scratch := folders.session / "scratch")  # A killed server's.
+        shell = await stack.enter_async_context(Shell(scratch, keys))
         tasks = await stack.enter_async_context(anyio.create_task_group())
         stack.callback(tasks.cancel_scope.cancel)
         services = Services(
@@ -159,9 +162,10 @@ class Host:
             model=model,
             shell=shell,
             jobs=Jobs(recorder, tasks),
+            mcp=McpServers(settings.mcp_servers),
             tasks=tasks,
             secrets=keys,
-            new_store=new_store,
+            new_cover=new_cover,
             allowed_prefixes=lambda: trust.prefixes(self.workspace),
             others_wrote_since=lambda since: self._others_wrote(session_id, since),
         )
@@ -170,7 +174,7 @@ class Host:
     async def _resume(self, session: Session, loaded: LoadedSettings, actor: str) -> None:
         services, recorder, place = session.services, session.recorder, session.services.workspace
         if recorder.state.applied:
-            await place.in_order(lambda: snapshots.recover(place.store, landed_tokens(services)))
+            await place.in_order(lambda: place.cover.recover(landed_tokens(services)))
         services.tasks.start_soon(_cover, services)
         await anyio.lowlevel.checkpoint()  # The first snapshot goes ahead of recovery, which compares against it.
         await recover(services)
@@ -179,6 +183,13 @@ class Host:
         chosen = recorder.state.configured
         model, effort = (None if self.overrides.get(key) else getattr(chosen, key) for key in ("model", "effort"))
         session.use(Configured(model, effort))
+        services.tasks.start_soon(
+            services.mcp.run,
+            self.workspace,
+            services.secrets,
+            recorder.changed,
+            lambda problem: recorder.note(Shown("error", services.masked(problem))),
+        )
         recorder.state.board.set(untrusted=loaded.untrusted)
         session.publisher.flush()
         recorder.state.board.recording = True
@@ -199,8 +210,8 @@ async def _cover(services: Services) -> None:
     place, recorder, shown = services.workspace, services.recorder, None
     await place.open(after=lambda: sweep_worktrees(services))
     while True:
-        await recorder.until(lambda: place.store.coverage is not shown)  # noqa: B023
-        shown = place.store.coverage
+        await recorder.until(lambda: place.cover.coverage is not shown)  # noqa: B023
+        shown = place.cover.coverage
         recorder.state.board.set(uncovered=_uncovered(shown))
         recorder.changed()
 

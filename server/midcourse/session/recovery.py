@@ -70,7 +70,7 @@ def _changes_found(services: Services, step: StepRecord) -> tuple[FileChange, ..
         if intends and intends.after and _holds(services.workspace.files, intends.path, store.read(intends.after)):
             return (intends,)
         if step.checkpoint and step.call.name == "bash":
-            return store.changes_since(step.checkpoint)
+            return services.workspace.cover.changes_since(step.checkpoint)
     return ()
 
 

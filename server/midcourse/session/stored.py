@@ -1,5 +1,6 @@
 """Sessions on disk: listing them, reading one back, and exporting it."""
 
+import gc
 import json
 import re
 from pathlib import Path
@@ -42,8 +43,12 @@ def summaries(home: Home, workspace: Path) -> list[SessionSummary]:
 
 def replay(path: Path, workspace: Path) -> SessionState:
     state = SessionState(path.parent.name, str(workspace))
-    for _, event in read_events(path):
-        state.apply(event)
+    gc.disable()  # Everything made here stays, so collecting along the way would only take time.
+    try:
+        for _, event in read_events(path):
+            state.apply(event)
+    finally:
+        gc.enable()
     return state
 
 
@@ -51,19 +56,19 @@ def as_markdown(view: View) -> str:
     steps = {step.id: step for step in view.steps}
     parts = [f"# Midcourse session {view.session_id}", *(_entry(entry, steps) for entry in view.thread)]
     if view.queue:
-        parts += ["## Still queued", *(_fenced(item.text) for item in view.queue)]
+        parts += ["## Still queued", *(fenced(item.text) for item in view.queue)]
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
 def _entry(entry: Entry, steps: dict[str, Step]) -> str:
     agent = "" if entry.agent_id == MAIN else f" (agent {entry.agent_id})"
-    attached = [_fenced("\n".join(["Attached:", *entry.attachments]))] if entry.attachments else []
+    attached = [fenced("\n".join(["Attached:", *entry.attachments]))] if entry.attachments else []
     match entry.kind:
         case "task":
-            return "\n\n".join(["## Task", _fenced(entry.text), *attached])
+            return "\n\n".join(["## Task", fenced(entry.text), *attached])
         case "steer":
-            understood = ["Understood as:", _fenced(entry.read_back)] if entry.read_back else []
-            return "\n\n".join([f"### Steer{agent}, {entry.state}", _fenced(entry.text), *attached, *understood])
+            understood = ["Understood as:", fenced(entry.read_back)] if entry.read_back else []
+            return "\n\n".join([f"### Steer{agent}, {entry.state}", fenced(entry.text), *attached, *understood])
         case "reply":
             return f"**Midcourse{agent}:**\n\n" + "\n".join(
                 f"> {line}" for line in _without_html(entry.text).splitlines()
@@ -71,10 +76,10 @@ def _entry(entry: Entry, steps: dict[str, Step]) -> str:
         case "step":
             step = steps[entry.id]
             body = "\n".join(filter(None, [step.title, step.diff, step.output]))
-            return f"**Step {step.id}{agent}: {'undone' if step.undone else step.state}**\n\n{_fenced(body)}"
+            return f"**Step {step.id}{agent}: {'undone' if step.undone else step.state}**\n\n{fenced(body)}"
         case "thinking":
             return ""
-    return f"**{entry.kind.capitalize()}{agent}**\n\n{_fenced(entry.text)}"
+    return f"**{entry.kind.capitalize()}{agent}**\n\n{fenced(entry.text)}"
 
 
 def _without_html(markdown: str) -> str:
@@ -87,6 +92,6 @@ def _without_html(markdown: str) -> str:
     )
 
 
-def _fenced(text: str) -> str:
+def fenced(text: str) -> str:
     fence = "`" * max(3, max(map(len, re.findall("`+", text)), default=0) + 1)
     return f"{fence}\n{text.rstrip()}\n{fence}"

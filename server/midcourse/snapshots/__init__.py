@@ -1,1 +1,1 @@
-"""Capture, diff, undo and worktrees. The only package that imports git."""
+"""Capture, diff, undo and worktrees."""

@@ -18,6 +18,7 @@ from midcourse.snapshots.gitcmd import NO_USER_CONFIG, Git, GitFailed, join_path
 from midcourse.snapshots.listing import GIT, HOLES, IGNORED, Tree, blob_id, files, marked, parents, split, stamp
 from midcourse.snapshots.series import state_at
 from midcourse.snapshots.store import LINKS_FILE, Store
+from midcourse.workspace.removal import remove_tree
 
 # Ignored folders that a project reads from. Build output is not shared: two builds would write over each other.
 _DEPENDENCIES = frozenset({"node_modules", ".venv", "venv", "vendor", "deps", "Pods", ".bundle", "bower_components"})
@@ -73,11 +74,7 @@ def remove_worktree(store: Store, path: Path) -> None:
         if path.exists():
             if not records and not _points_into(path, store.repository.path) and any(path.iterdir()):
                 raise Refused(f"{path} is not a worktree that Midcourse opened, so it was left alone.")
-            for folder, subfolders, _ in os.walk(path):  # some tools leave read-only folders
-                for inner in (Path(folder, name) for name in subfolders):
-                    if not inner.is_symlink():
-                        inner.chmod(0o700)
-            shutil.rmtree(path)
+            remove_tree(path)
         for record in records:
             shutil.rmtree(record)
 

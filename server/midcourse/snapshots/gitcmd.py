@@ -1,4 +1,7 @@
-"""Runs git so that it inherits no secret, starts no program of the user's and reaches no network."""
+"""Runs git so that it inherits no secret, starts no program of the user's and reaches no network.
+
+That rules out GitPython, which hands our whole environment to every git that it starts.
+"""
 
 import os
 import subprocess

@@ -23,16 +23,21 @@ def apply(store: Store, changes: Sequence[FileChange], token: str) -> None:
                     store.read(side)  # nothing is replaced without a good copy to go back to
             except (OSError, Refused) as error:
                 raise Refused(f"Nothing was changed. {_explain(change.path, error)}") from error
-        rows = [(c.path, *(side and (side.blob, side.mode) for side in (c.before, c.after))) for c in changes]
-        with store.catalog.writing(durable=True) as db:
-            db.execute("REPLACE INTO intents VALUES (?, ?, ?, ?)", (*_owner(store), token, json.dumps(rows)))
-            pin(db, store.session_id, blobs_of(changes))
+        intend(store, changes, token)
     if failures := _write(store, changes, token, persist=False):
         stuck = _roll_back(store, changes, token)
         if stuck:  # the intent stays, so that the next resume tries again
             raise Refused(f"{failures[0]} Putting the other files back failed too. {stuck[0]}")
         settle(store, token)
         raise Refused(f"Nothing was changed. {failures[0]}")
+
+
+def intend(store: Store, changes: Sequence[FileChange], token: str) -> None:
+    """Note on disk that these changes are about to be made, so that `recover` can take them back."""
+    rows = [(c.path, *(side and (side.blob, side.mode) for side in (c.before, c.after))) for c in changes]
+    with store.catalog.writing(durable=True) as db:
+        db.execute("REPLACE INTO intents VALUES (?, ?, ?, ?)", (*_owner(store), token, json.dumps(rows)))
+        pin(db, store.session_id, blobs_of(changes))
 
 
 def settle(store: Store, token: str) -> None:

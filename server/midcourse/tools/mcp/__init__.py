@@ -1,0 +1,1 @@
+"""Tools that other programs offer over the Model Context Protocol."""
