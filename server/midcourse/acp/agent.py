@@ -5,7 +5,6 @@ import functools
 import json
 from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, suppress
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
@@ -13,7 +12,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 import anyio
 from acp import PROTOCOL_VERSION, AgentSideConnection, RequestError, schema
 from acp.connection import StreamDirection, StreamEvent
-from anyio.abc import TaskGroup
+from anyio.abc import TaskGroup, TaskStatus
 
 from midcourse import __version__
 from midcourse.acp import commands, options
@@ -24,6 +23,7 @@ from midcourse.core.errors import Refused
 from midcourse.core.limits import sendable
 from midcourse.journal.rows import read_rows
 from midcourse.session import stored
+from midcourse.session.actors import actor_name
 from midcourse.session.host import Host
 from midcourse.session.layout import Home
 from midcourse.session.session import Session
@@ -35,12 +35,8 @@ Params = ParamSpec("Params")
 Result = TypeVar("Result")
 
 
-@dataclass(frozen=True)
-class Attaching:
-    """How terminals reach a session, and how a client is named in its journal. Another edge provides both."""
-
-    accepting: Callable[[Host, Session], AbstractAsyncContextManager[object]]
-    actor_name: Callable[[dict[str, Any], str], str]
+Attaching = Callable[[Host, Session], AbstractAsyncContextManager[object]]
+"""Lets terminals reach a session while it lasts. Another edge provides it."""
 
 
 def _request(
@@ -75,7 +71,7 @@ class Agent:
     def __init__(self, home: Home, flags: Mapping[str, Any], attaching: Attaching, tasks: TaskGroup) -> None:
         self.tasks = tasks
         self._home, self._flags, self._attaching = home, flags, attaching
-        self._actor = attaching.actor_name({}, "owner")
+        self._actor = actor_name(None, "owner")
         self._chats: dict[str, Chat] = {}
         self._leaving = False
 
@@ -94,7 +90,7 @@ class Agent:
                 closing.start_soon(chat.session.close)
 
     async def initialize(self, client_info: schema.Implementation | None = None, **_: Any) -> schema.InitializeResponse:
-        self._actor = self._attaching.actor_name({"clientInfo": client_info and client_info.model_dump()}, "owner")
+        self._actor = actor_name(client_info and client_info.name, "owner")
         capabilities = {
             "loadSession": True,
             "promptCapabilities": {"image": True, "embeddedContext": True},
@@ -114,20 +110,20 @@ class Agent:
     # Sessions
 
     @_request
-    async def new_session(self, **params: Any) -> schema.NewSessionResponse:
+    async def new_session(self, /, **params: Any) -> schema.NewSessionResponse:
         chat = await self._open(None, params, replay=False)
         return schema.NewSessionResponse(session_id=chat.session.id, **_choices(chat))
 
     @_request
-    async def load_session(self, session_id: str, **params: Any) -> schema.LoadSessionResponse:
+    async def load_session(self, /, session_id: str, **params: Any) -> schema.LoadSessionResponse:
         return schema.LoadSessionResponse(**_choices(await self._open(session_id, params, replay=True)))
 
     @_request
-    async def resume_session(self, session_id: str, **params: Any) -> schema.ResumeSessionResponse:
+    async def resume_session(self, /, session_id: str, **params: Any) -> schema.ResumeSessionResponse:
         return schema.ResumeSessionResponse(**_choices(await self._open(session_id, params, replay=False)))
 
     @_request
-    async def list_sessions(self, cwd: str | None = None, **_: Any) -> schema.ListSessionsResponse:
+    async def list_sessions(self, /, cwd: str | None = None, **_: Any) -> schema.ListSessionsResponse:
         def listed() -> list[schema.SessionInfo]:
             workspaces = [_folder(cwd)] if cwd else set(_workspaces(self._home).values())
             found = [(each, folder) for folder in workspaces for each in stored.summaries(self._home, folder)]
@@ -144,23 +140,23 @@ class Agent:
         return schema.ListSessionsResponse(sessions=await anyio.to_thread.run_sync(listed))
 
     @_request
-    async def close_session(self, session_id: str, **_: Any) -> None:
+    async def close_session(self, /, session_id: str, **_: Any) -> None:
         await self._chat(session_id).session.close()
 
     @_request
-    async def delete_session(self, session_id: str, **_: Any) -> None:
+    async def delete_session(self, /, session_id: str, **_: Any) -> None:
         if chat := self._chats.get(session_id):
             await chat.session.close()
         if workspace := (await anyio.to_thread.run_sync(_workspaces, self._home)).get(session_id):
             await Host(self._home, workspace, {}, self.tasks).delete(session_id)
 
     @_request
-    async def set_session_mode(self, session_id: str, mode_id: str, **_: Any) -> None:
+    async def set_session_mode(self, /, session_id: str, mode_id: str, **_: Any) -> None:
         self._chat(session_id).session.configure(options.choice("permissions", mode_id), self._actor)
 
     @_request
     async def set_config_option(
-        self, session_id: str, config_id: str, value: object, **_: Any
+        self, /, session_id: str, config_id: str, value: object, **_: Any
     ) -> schema.SetSessionConfigOptionResponse:
         chat = self._chat(session_id)
         chat.session.configure(options.choice(config_id, value), self._actor)
@@ -177,12 +173,12 @@ class Agent:
             raise
 
     @_request
-    async def cancel(self, session_id: str, **_: Any) -> None:
+    async def cancel(self, /, session_id: str, **_: Any) -> None:
         if chat := self._chats.get(session_id):
             await chat.cancel()
 
     @_request
-    async def ext_method(self, method: str, params: dict[str, Any]) -> dict[str, Any]:
+    async def ext_method(self, /, method: str, params: dict[str, Any]) -> dict[str, Any]:
         if method != "session/steering":
             raise RequestError.method_not_found(f"_{method}")
         request = schema.PromptRequest.model_validate(params)
@@ -193,19 +189,19 @@ class Agent:
         message, was_at_rest = read_prompt(chat.session.services.workspace.files, request.prompt), chat.at_rest
         # Editors that steer this way send here all that is typed during a turn, commands too.
         with chat.turn() as turn:
-            if not await commands.perform(chat, turn, message):
+            if not await commands.perform(chat, turn, message, request.prompt):
                 await chat.tell(message)
                 return {"outcome": "startedNewTurn" if was_at_rest else "injected"}
         await chat.feed.sent()
         return {"outcome": "startedNewTurn" if was_at_rest and not chat.at_rest else "injected"}
 
     @_request
-    async def _take_turn(self, session_id: str, blocks: Sequence[Block]) -> schema.PromptResponse:
+    async def _take_turn(self, /, session_id: str, blocks: Sequence[Block]) -> schema.PromptResponse:
         chat = self._chat(session_id)
         message, was_at_rest = read_prompt(chat.session.services.workspace.files, blocks), chat.at_rest
         with chat.turn() as turn:
             try:
-                if not await commands.perform(chat, turn, message):
+                if not await commands.perform(chat, turn, message, blocks):
                     await chat.tell(message)
                     await chat.follow(turn)
                 elif was_at_rest and not chat.at_rest:
@@ -226,7 +222,7 @@ class Agent:
             overrides = options.with_servers(self._flags, params["mcp_servers"] or ())
             others = [_folder(each) for each in params["additional_directories"] or ()]
             host = Host(self._home, workspace, overrides, self.tasks, other_roots=others)
-            host.around = functools.partial(self._attaching.accepting, host)
+            host.around = functools.partial(self._attaching, host)
             chat = Chat(await host.open(session_id, self._actor), self._connection, self._actor)
             self._chats[chat.session.id] = chat
             await self.tasks.start(self._serve, chat)
@@ -240,7 +236,7 @@ class Agent:
             await chat.feed.sent()
         return chat
 
-    async def _serve(self, chat: Chat, *, task_status: anyio.abc.TaskStatus[None]) -> None:
+    async def _serve(self, chat: Chat, *, task_status: TaskStatus[None]) -> None:
         await chat.serve(task_status=task_status)
         if self._chats.get(chat.session.id) is chat:
             del self._chats[chat.session.id]

@@ -11,7 +11,7 @@ from acp import AgentSideConnection, RequestError, schema
 from anyio.abc import TaskStatus
 from pydantic import ValidationError
 
-from midcourse.acp.feed import Feed
+from midcourse.acp.feed import Feed, is_paused
 from midcourse.acp.markup import fenced, quoted, shown
 from midcourse.core.errors import Refused
 from midcourse.core.events import Message
@@ -20,7 +20,8 @@ from midcourse.core.results import Accepted
 from midcourse.core.view import MAIN, Approval, RunEnd
 from midcourse.session.session import Session
 
-Answer = Literal["allow_once", "allow_always", "reject_once", "cancelled", "withdrawn"]
+Choice = Literal["allow_once", "allow_always", "reject_once"]
+Answer = Choice | Literal["cancelled", "withdrawn"]
 FATES: dict[Answer, str] = {
     "allow_once": "allowed",
     "allow_always": "always allowed",
@@ -47,11 +48,12 @@ class Chat:
         self._connection, self._recorder, self._state = connection, session.recorder, session.state
         self._turns: list[Turn] = []
         self._asking: set[str] = set()
+        self._cancels = 0
 
     @property
     def at_rest(self) -> bool:
         """Nothing more happens until the user speaks."""
-        return self._state.status in ("idle", "paused") or self.session.closed.is_set()
+        return self._state.status == "idle" or is_paused(self._state) or self.session.closed.is_set()
 
     async def serve(self, *, task_status: TaskStatus[None]) -> None:
         """Until the session closes."""
@@ -95,7 +97,7 @@ class Chat:
         await self._recorder.until(lambda: self.at_rest or turn.cancelled)
         ended: RunEnd | None = self._state.board.get("last_run")
         if turn.cancelled:
-            await self._recorder.until(self._has_stopped)
+            await self._recorder.until(lambda: not self._cancels or self.session.closed.is_set())
         elif self.session.closed.is_set() and not self.session.closing:
             raise Refused("The session failed. The editor's agent log has the cause. Load the session again to go on.")
         elif ended and ended is not turn.last_run and self._state.status == "idle":
@@ -106,39 +108,39 @@ class Chat:
     async def cancel(self) -> None:
         for turn in self._turns:
             turn.cancelled = True
-        self._recorder.changed()
-        if await self.session.interrupt(self.actor):
-            self.feed.say("`/interrupt force` does that.")
-
-    def _has_stopped(self) -> bool:
-        """Or will not stop soon, as an irreversible step finishes first."""
-        worker = self.session.services.workers.get(MAIN)
-        return self.session.closed.is_set() or not (worker and worker.must_stop_now)
+        self._cancels += 1
+        try:
+            if await self.session.interrupt(self.actor):
+                self.feed.say("`/interrupt force` does that.")
+        finally:
+            self._cancels -= 1
+            self._recorder.changed()
 
     # Questions
 
     async def confirm(self, turn: Turn, title: str, detail: Sequence[str], yes: str) -> bool:
-        answer = await self._ask(title, detail, {"allow_once": yes, "reject_once": "Leave it"}, lambda: turn.cancelled)
+        choices: dict[Choice, str] = {"allow_once": yes, "reject_once": "Leave it"}
+        answer = await self._ask(title, detail, choices, lambda: "cancelled" if turn.cancelled else None)
         turn.cancelled |= answer == "cancelled"
         return answer == "allow_once"
 
     async def _approve(self, approval: Approval) -> None:
         """A pause ends the turn, so the question is taken back for as long as it lasts."""
 
-        def is_moot() -> bool:
-            return approval.id in self._state.verdicts or self.at_rest
+        def why_moot() -> str | None:
+            return self._state.verdicts.get(approval.id) or ("withdrawn" if self.at_rest else None)
 
-        choices: dict[Answer, str] = {"allow_once": "Allow once"}
+        choices: dict[Choice, str] = {"allow_once": "Allow once"}
         if approval.prefix:
             choices["allow_always"] = f"Always allow “{approval.prefix}” in this folder"
         choices["reject_once"] = "Reject"
         title = approval.title if approval.agent_id == MAIN else f"Agent {approval.agent_id}: {approval.title}"
-        answer = await self._ask(title, [approval.detail, *approval.items], choices, is_moot)
+        answer = await self._ask(title, [approval.detail, *approval.items], choices, why_moot)
         try:
-            if answer == "cancelled" and not is_moot():
+            if answer == "cancelled" and not why_moot():
                 await self.cancel()
                 return
-            if answer != "withdrawn" and not is_moot():
+            if answer != "withdrawn" and not why_moot():
                 allow, always = answer != "reject_once", answer == "allow_always"
                 await self.session.answer(approval.id, self.actor, allow=allow, always=always)
         except Refused as refusal:
@@ -147,16 +149,16 @@ class Chat:
         self._recorder.changed()
 
     async def _ask(
-        self, title: str, detail: Sequence[str], choices: dict[Answer, str], is_moot: Callable[[], bool]
+        self, title: str, detail: Sequence[str], choices: dict[Choice, str], why_moot: Callable[[], str | None]
     ) -> Answer:
-        """Leaving the request early makes the library send `$/cancel_request`."""
+        """Once `why_moot` gives a reason, the request is left, and the library sends `$/cancel_request`."""
         call_id, title = f"question-{secrets.token_hex(6)}", sendable(title)
         content = [shown(fenced(each)) for each in detail if each.strip()]
         call: dict[str, Any] = {"tool_call_id": call_id, "title": title, "status": "pending", "content": content}
         offered = [schema.PermissionOption(option_id=key, kind=key, name=name) for key, name in choices.items()]
         answer: Answer = "withdrawn"
         self.feed.send(schema.ToolCallStart(**call))
-        with self._recorder.unless(lambda: is_moot() or self.session.closed.is_set()), suppress(ConnectionError):
+        with self._recorder.unless(lambda: why_moot() or self.session.closed.is_set()), suppress(ConnectionError):
             await self.feed.sent()
             try:
                 reply = await self._connection.request_permission(
@@ -168,6 +170,7 @@ class Chat:
             else:
                 chosen = getattr(reply.outcome, "option_id", None)
                 answer = next((key for key in choices if key == chosen), "reject_once") if chosen else "cancelled"
-        status: Any = "completed" if answer.startswith("allow") else "failed"
-        self.feed.send(schema.ToolCallProgress(tool_call_id=call_id, title=f"{title} ({FATES[answer]})", status=status))
+        fate = why_moot() or FATES[answer]  # An attached terminal may have answered.
+        status: Any = "completed" if fate.endswith("allowed") else "failed"
+        self.feed.send(schema.ToolCallProgress(tool_call_id=call_id, title=f"{title} ({fate})", status=status))
         return answer

@@ -13,7 +13,7 @@ from acp import schema
 from midcourse.acp import options
 from midcourse.acp.chat import Chat, Turn
 from midcourse.acp.markup import fenced, quoted
-from midcourse.acp.prompts import checked
+from midcourse.acp.prompts import Block, checked, typed_text
 from midcourse.acp.tool_calls import MOST_DIFFS, step_title
 from midcourse.core.errors import Refused
 from midcourse.core.events import Message
@@ -84,13 +84,17 @@ def available() -> schema.AvailableCommandsUpdate:
     return schema.AvailableCommandsUpdate(available_commands=listed)
 
 
-async def perform(chat: Chat, turn: Turn, message: Message) -> bool:
+async def perform(chat: Chat, turn: Turn, message: Message, blocks: Sequence[Block]) -> bool:
     """False if the message is for the agent, as "/tmp is full" is."""
-    found = re.match(r"\s*/([a-z-]{1,30})(?:\s+|$)", message.text)
+    found = re.match(r"\s*/([a-z-]{1,30})(?!\S)", typed := typed_text(blocks))
     close = difflib.get_close_matches(found[1], COMMANDS, 1, 0.85) if found else None
     if not found or not close:
         return False
-    command, message = COMMANDS[close[0]], replace(message, text=message.text[found.end() :].rstrip())
+    # Some editors add the open file to every prompt, so mentions count only in words that are meant for the agent.
+    command, rest = COMMANDS[close[0]], typed[found.end() :].strip()
+    if rest and re.search("TASK|TEXT", command.takes) and message.text.startswith(found[0]):
+        rest = message.text[found.end() :].strip()
+    message = replace(message, text=rest)
     try:
         if command.name != found[1]:
             raise Refused(f"There is no /{found[1]}, so nothing was done. Did you mean /{command.name}?")
@@ -178,15 +182,16 @@ async def _pause(use: Use) -> None:
 
 
 @_command("resume", "Let a paused run go on, or else the queue")
-async def _resume(use: Use) -> str:
-    if use.view.status == "paused":
-        use.session.resume(use.actor)
+async def _resume(use: Use) -> str | None:
+    if paused := [agent for agent in use.session.state.agents.values() if agent.paused]:
+        for agent in paused:
+            use.session.resume(use.actor, agent.id)
         return "The run goes on."
     if not use.view.queue_paused:
         raise Refused("Nothing is paused.")
     use.chat.feed.say("The queue goes on.")
     await use.session.messages.resume_queue(use.actor)
-    return ""
+    return None
 
 
 @_command("interrupt [force]", "End the run. With force, an irreversible step is killed too")
@@ -254,6 +259,10 @@ async def _undo(use: Use) -> str | None:
         scope = UndoScope(**_UNDO.make_context("undo", shlex.split(use.text)).params)
     except (click.UsageError, ValueError) as error:
         raise Refused(f"{str(error).rstrip('.')}. The usage is: /undo {COMMANDS['undo'].takes}") from None
+    scope = replace(scope, conversation=scope.conversation or not scope.files)
+    if scope.path:
+        files = use.session.services.workspace.files
+        scope = replace(scope, path=files.name(files.resolve(scope.path)))
     preview = await use.session.undo(scope, use.actor, dry_run=True)
     if preview.conflicts or not (preview.reverted or scope.conversation):
         return quoted(preview.summary)

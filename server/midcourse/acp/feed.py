@@ -18,14 +18,30 @@ from midcourse.acp import options
 from midcourse.acp.markup import block, quoted, unsent
 from midcourse.acp.tool_calls import tool_call
 from midcourse.core.limits import sendable
+from midcourse.core.state import SessionState
 from midcourse.core.view import MAIN, AppendText, Change, Entry, PutItem, RemoveItem, SetField, Step, entry_id
 from midcourse.session.session import Session
 
 PAUSED = "Paused. A message steers the run and lets it go on. `/resume` goes on unchanged, and `/interrupt` ends it."
+QUEUED = "`/queue` lists what waits, and `/resume` runs it."
 PLAN_STATES: dict[str, Any] = {"pending": "pending", "active": "in_progress", "done": "completed"}
 _TOPICS = {"plan": "plan", "usage": "usage", "model": "options", "effort": "options", "permissions": "options"}
 
 log = logging.getLogger(__name__)
+
+
+def is_paused(state: SessionState) -> bool:
+    """The run is, or it waits for sub-agents that all are."""
+    working = [state.agents[each.id] for each in state.board.items("agents").values() if state.agents[each.id].running]
+    waits = state.status == "running" and not state.main.gate.shut
+    return state.status == "paused" or (waits and bool(working) and all(agent.paused for agent in working))
+
+
+def _hint(state: SessionState) -> str | None:
+    """How work that waits for the user goes on."""
+    if is_paused(state):
+        return PAUSED
+    return QUEUED if state.status == "idle" and len(state.inbox) and state.inbox.pause_reason else None
 
 
 class Feed:
@@ -40,6 +56,7 @@ class Feed:
         self._topics: dict[str, list[Any]] = {"plan": [schema.AgentPlanUpdate(entries=[])]}
         self._typed: set[str] = set()
         self._speaking: str | None = None
+        self._hint: str | None = None
         self._models = {session.settings.model: None}
         self._topics["options"] = self._about("options")
 
@@ -60,13 +77,13 @@ class Feed:
     def catch_up(self, *, replay: bool) -> None:
         self._session.publisher.flush()
         if replay:
-            self._entries, self._steps = {}, {}
+            self._entries, self._steps, self._hint = {}, {}, None
+            self._topics |= {"plan": [schema.AgentPlanUpdate(entries=[])], "usage": []}
             self._due |= {("entry", name): None for name in self._board.items("thread")}
         else:
             self._entries, self._steps = dict(self._board.items("thread")), dict(self._board.items("steps"))
         self._due |= {("topic", name): None for name in ("plan", "usage")}
-        self._mark_rest()
-        self._woken.set()
+        self._take(self._board.seq, ())
 
     async def sent(self) -> None:
         """Return once the editor has been sent all that has happened so far."""
@@ -111,17 +128,16 @@ class Feed:
                     self._due["entry", item.id] = None
                 case RemoveItem(list="thread", id=name):
                     self._entries.pop(name, None)
-                case SetField(field="status"):
-                    self._mark_rest()
+                    self._typed.discard(name)
                 case SetField(field=name) | PutItem(list=name) | RemoveItem(list=name) if name in _TOPICS:
                     self._due["topic", _TOPICS[name]] = None
+        hint, shown = _hint(self._session.state), self._hint
+        self._hint = hint
+        if hint and hint != shown:
+            self._due["words", f"hint-{secrets.token_hex(6)}"] = hint
         self._woken.set()
 
-    def _mark_rest(self) -> None:
-        self._due["rest", f"note-{secrets.token_hex(6)}"] = self._board.get("status")
-
     async def _show(self, kind: str, name: str, content: object) -> None:
-        state = self._session.state
         if isinstance(content, anyio.Event):
             content.set()
         elif kind == "update":
@@ -130,15 +146,10 @@ class Feed:
             await self._speak(name, str(content))
         elif kind == "entry":
             await self._show_entry(name)
-        elif kind == "topic":
-            if (updates := self._about(name)) != self._topics.get(name):
-                self._topics[name] = updates
-                for update in updates:
-                    await self._update(update)
-        elif content == state.status == "paused":
-            await self._speak(name, PAUSED)
-        elif content == state.status == "idle" and len(state.inbox):
-            await self._speak(name, f"Queued: {len(state.inbox)}. `/queue` lists them, and `/resume` runs them.")
+        elif kind == "topic" and (updates := self._about(name)) != self._topics.get(name):
+            self._topics[name] = updates
+            for update in updates:
+                await self._update(update)
 
     async def _show_entry(self, name: str) -> None:
         entry: Entry | None = self._board.items("thread").get(name)

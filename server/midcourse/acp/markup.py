@@ -5,7 +5,7 @@ import re
 from acp import schema
 
 from midcourse.core.limits import sendable
-from midcourse.session.stored import _fenced as fenced
+from midcourse.session.stored import fenced
 
 __all__ = ["block", "escaped", "fenced", "quoted", "shown", "unsent"]
 

@@ -11,7 +11,7 @@ from acp import schema
 from midcourse.core.content import Attachment
 from midcourse.core.errors import Refused
 from midcourse.core.events import Message
-from midcourse.core.limits import checked_text
+from midcourse.core.limits import MAX_ATTACHMENTS, checked_text
 from midcourse.session.messages import new_message
 from midcourse.tools.attachments import load_attachment
 from midcourse.workspace.files import Files
@@ -27,7 +27,13 @@ Block = (
 
 def read_prompt(files: Files, blocks: Sequence[Block]) -> Message:
     """Editors cut a sentence at each mention, so a resource's name goes back into its place."""
-    text, attachments, after_text = [], [], False
+    if sum(not isinstance(block, schema.TextContentBlock) for block in blocks) > MAX_ATTACHMENTS:
+        raise Refused(f"Nothing was sent: a message takes {MAX_ATTACHMENTS} attachments at most. Name the other files.")
+    text, attachments, after_text = [""], [], False
+
+    def mention(name: str) -> None:
+        text.append(f" @{name}" if text[-1][-1:].strip().strip("([`'\"") else f"@{name}")
+
     for block in blocks:
         match block:
             case schema.TextContentBlock():
@@ -36,18 +42,22 @@ def read_prompt(files: Files, blocks: Sequence[Block]) -> Message:
                 attachments.append(load_attachment(files, kind="image", data=block.data))
             case schema.ResourceContentBlock():
                 name, place = _located(files, block.uri)
-                text.append(f"@{name}")
+                mention(name)
                 if "path" in place:
                     with suppress(Refused):  # A folder or a huge file is only named, for the agent to look into.
                         attachments.append(load_attachment(files, **place))
             case schema.EmbeddedResourceContentBlock():
                 attachments.append(_embedded(files, block.resource))
-                text.append(f"@{attachments[-1].name}")
+                mention(attachments[-1].name)
             case _:
                 raise Refused("Audio cannot be sent to the agent. Type the message instead.")
-        after_text = isinstance(block, schema.TextContentBlock | schema.ImageContentBlock) and bool(text)
+        after_text = isinstance(block, schema.TextContentBlock | schema.ImageContentBlock) and len(text) > 1
     words = "".join(text)
     return new_message(checked(words if words.strip() or not attachments else "See the image."), attachments)
+
+
+def typed_text(blocks: Sequence[Block]) -> str:
+    return " ".join(block.text for block in blocks if isinstance(block, schema.TextContentBlock))
 
 
 def checked(text: str) -> str:

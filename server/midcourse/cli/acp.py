@@ -11,9 +11,7 @@ from midcourse.cli.options import settings_options
 @settings_options
 def command(overrides: dict[str, Any]) -> None:
     """Serve an editor that speaks the Agent Client Protocol, on standard input and output."""
-    from midcourse.acp.agent import Attaching
     from midcourse.acp.stdio import serve
     from midcourse.rpc.attaching import accepting_clients
-    from midcourse.rpc.peer import actor_name
 
-    serve(overrides, Attaching(accepting_clients, actor_name))
+    serve(overrides, accepting_clients)
