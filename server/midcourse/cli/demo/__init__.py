@@ -1,0 +1,1 @@
+"""`midcourse demo`: a tour in which everything is real but the model."""

@@ -1,0 +1,58 @@
+"""The demo's folder: order files, the commands that change them, and a check of what is on disk."""
+
+import json
+from pathlib import Path
+from typing import NamedTuple
+
+ORDERS = 41
+CANCELLED = (2, 5, 11, 18, 26, 33, 40)
+
+# The new text is ready before the file is opened, so that a frozen loop holds no file half written for long.
+_UPGRADE = 'new=$(sed s/standard/express/ $f); echo "$new" > $f; echo "$f: $(grep -o -e open -e cancelled $f), express"'
+
+
+def upgrade_all(pace: float) -> str:
+    return f"for f in orders/*.json; do {_UPGRADE}; sleep {pace}; done"
+
+
+def upgrade_open() -> str:
+    return f"for f in $(grep -L cancelled orders/*.json); do {_UPGRADE}; done"
+
+
+class Tally(NamedTuple):
+    open_upgraded: int
+    cancelled_untouched: int
+
+    @property
+    def is_right(self) -> bool:
+        return self == (ORDERS - len(CANCELLED), len(CANCELLED))
+
+    def __str__(self) -> str:
+        return (
+            f"Checked on disk: {self.open_upgraded} of {ORDERS - len(CANCELLED)} open orders ship express, and "
+            f"{self.cancelled_untouched} of {len(CANCELLED)} cancelled orders are untouched."
+        )
+
+
+def create(folder: Path) -> None:
+    (folder / "orders").mkdir(parents=True)
+    for number in range(1, ORDERS + 1):
+        _path(folder, number).write_text(_order(number, "standard"))
+
+
+def tally(folder: Path) -> Tally:
+    def holds(number: int, shipping: str) -> bool:
+        path = _path(folder, number)
+        return path.is_file() and path.read_bytes() == _order(number, shipping).encode()
+
+    upgraded = sum(holds(number, "express") for number in range(1, ORDERS + 1) if number not in CANCELLED)
+    return Tally(upgraded, sum(holds(number, "standard") for number in CANCELLED))
+
+
+def _path(folder: Path, number: int) -> Path:
+    return folder / "orders" / f"{number:02}.json"
+
+
+def _order(number: int, shipping: str) -> str:
+    order = {"id": number, "status": "cancelled" if number in CANCELLED else "open", "shipping": shipping}
+    return json.dumps(order, indent=2) + "\n"

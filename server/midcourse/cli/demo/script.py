@@ -1,0 +1,60 @@
+"""The demo's model. It goes by the conversation alone, so it copes with a steer, a pause or a stop at any moment."""
+
+import re
+
+from midcourse.cli.demo import orders
+from midcourse.model.scripted.prompt import blocks_of
+from midcourse.model.scripted.script import Part, Script, call, say
+from midcourse.model.scripted.server import Received
+
+TASK = "Switch the orders in orders/ to express shipping."
+STEER = "Not the cancelled orders! Leave those as they were."
+UNDERSTOOD = "Only open orders get express shipping. Cancelled ones stay as they were."
+SCRIPTED = "I am a **scripted** model, so I take whatever you say to mean *spare the cancelled orders*."
+_CHANGED_BY_STEP = re.compile(r"\b(s\d+)\b")
+
+
+class DemoModel:
+    """`pace` is the seconds that the loop spends on each order, and `delay` those between a reply's chunks."""
+
+    def __init__(self, pace: float, delay: float) -> None:
+        self._loop, self._delay = orders.upgrade_all(pace), delay
+
+    def __call__(self, request: Received) -> Script:
+        return Script(self._reply(request), delay=self._delay)
+
+    def _reply(self, request: Received) -> list[Part]:
+        if not request.body.get("tools") or request.body.get("tool_choice", {}).get("type") == "none":
+            return [say("The orders in orders/ are being switched to express shipping.")]
+        said = [block["text"] for block in request.tail if block["type"] == "text"]
+        is_spoken_to = any(text != TASK and not text.startswith("<harness>") for text in said)
+        must_acknowledge = any("acknowledge" in text for text in said if text.startswith("<harness>"))
+        calls = [
+            block for turn in request.messages for block in blocks_of(turn["content"]) if block["type"] == "tool_use"
+        ]
+        loops = [each["id"] for each in calls if each["input"].get("command") == self._loop]
+        if is_spoken_to:
+            return self._correct(
+                [step for each in loops for step in _CHANGED_BY_STEP.findall(request.result(each))[:1]]
+            )
+        if must_acknowledge:
+            return [call("acknowledge", understanding="I will leave the files as you have put them.")]
+        if not calls:
+            intro = "I am a **scripted** model; all else here is real. First, a look at one order."
+            return [say(intro), call("read_file", path="orders/01.json")]
+        if len(calls) == 1:
+            return [
+                say("Each order has a `shipping` field. One loop will do all 41."),
+                call("bash", command=self._loop),
+            ]
+        if any(each["input"].get("command") == orders.upgrade_open() for each in calls):
+            return [say("The open orders now ship express, and the cancelled ones are as they were.")]
+        return [say("The loop has ended. It did not look at `status`, so it changed cancelled orders too.")]
+
+    def _correct(self, steps: list[str]) -> list[Part]:
+        plan = "I will stop the loop, undo what it changed, and" if steps else "I will"
+        return [
+            say(f"{SCRIPTED} {plan} change only the open ones."),
+            call("acknowledge", understanding=UNDERSTOOD, running="stop", undo=steps, affects=steps, kind="revision"),
+            call("bash", command=orders.upgrade_open()),
+        ]

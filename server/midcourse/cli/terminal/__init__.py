@@ -1,0 +1,1 @@
+"""The interactive client. It shows the view and sends requests, and decides nothing."""
