@@ -1,0 +1,77 @@
+import { homedir } from "node:os";
+import {
+  CloseAction,
+  ErrorAction,
+  ErrorCodes,
+  LanguageClient,
+  ResponseError,
+  RevealOutputChannelOn,
+} from "vscode-languageclient/node";
+import type { Method, Result } from "../shared/bridge";
+import type { Requests, SaveParams, Saved, Update } from "../shared/wire";
+import { log } from "./log";
+import { saveAsItIs } from "./saving";
+
+const STOP_PATIENCE_MS = 15_000;
+
+/** One `midcourse serve` process. The base class sends any delayed `didChange` ahead of each request. */
+export class Server extends LanguageClient {
+  constructor(command: string, options: object, events: { updated(update: Update): void; crashed(): void }) {
+    super(
+      "midcourse",
+      "Midcourse",
+      { command, args: ["serve"], options: { cwd: homedir() } },
+      {
+        documentSelector: [{ scheme: "file" }],
+        initializationOptions: options,
+        initializationFailedHandler: () => false,
+        outputChannel: log,
+        revealOutputChannelOn: RevealOutputChannelOn.Never,
+        errorHandler: {
+          error: () => ({ action: ErrorAction.Continue, handled: true }),
+          closed: () => {
+            events.crashed();
+            return { action: CloseAction.DoNotRestart, handled: true, message: "The server ended unexpectedly." };
+          },
+        },
+      },
+    );
+    this.registerFeature({
+      fillClientCapabilities(capabilities) {
+        capabilities.experimental = { midcourseSave: true };
+        // The status bar item shows the run already.
+        capabilities.window = { ...capabilities.window, workDoneProgress: false };
+      },
+      initialize() {},
+      clear() {},
+      getState: () => ({ kind: "static" }),
+    });
+    this.onNotification("midcourse/update", (update: Update) => events.updated(update));
+    this.onRequest("midcourse/save", async ({ uri }: SaveParams): Promise<Saved> => {
+      return { saved: await saveAsItIs(this.protocol2CodeConverter.asUri(uri)) };
+    });
+  }
+
+  ask<M extends Method>(method: M, params: Requests[M]["params"]): Promise<Result<M>> {
+    return this.sendRequest(`midcourse/${method}`, params);
+  }
+
+  async end(): Promise<void> {
+    if (this.isRunning()) await this.dispose(STOP_PATIENCE_MS).catch((error) => this.error("Stopping failed.", error));
+  }
+
+  /** Logs only: the sidebar says what went wrong, with the next step. */
+  override error(message: string, data?: unknown): void {
+    super.error(message, data, false);
+  }
+}
+
+/** True when the server answered with an error, as opposed to going away before it answered. */
+export function isRefusal(error: unknown): boolean {
+  const lost: number[] = [
+    ErrorCodes.PendingResponseRejected,
+    ErrorCodes.ConnectionInactive,
+    ErrorCodes.MessageWriteError,
+  ];
+  return error instanceof ResponseError && !lost.includes(error.code);
+}

@@ -1,0 +1,114 @@
+import { computed } from "@preact/signals";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { MAIN } from "../../shared/mirror";
+import { count } from "../../shared/text";
+import type { Entry } from "../../shared/wire";
+import { Button } from "../parts";
+import { byId, fields, list, watched } from "../store";
+import { EntryRow } from "./EntryRow";
+import { Welcome } from "./Welcome";
+
+const PAGE = 60;
+const NEAR_END_PX = 24;
+
+const canRedo = computed(() => fields.value?.canRedo ?? false);
+
+function concerns(entry: Entry, agent: string): boolean {
+  return entry.agentId === agent || (agent === MAIN && (entry.kind === "steer" || entry.kind === "finding"));
+}
+
+export function Thread() {
+  return <AgentThread key={watched.value} agent={watched.value} />;
+}
+
+/** Only a window of entries is in the page, so drawing costs the same however long the session is. */
+function AgentThread({ agent }: { agent: string }) {
+  const entries = list("thread").filter((entry) => concerns(entry, agent));
+  const [steps, findings, directives] = [byId("steps"), byId("findings"), byId("directives")];
+  /** The window that the user is reading. With none, it follows the end. */
+  const [reading, setReading] = useState<{ from: number; to: number }>();
+  const { from, to } = reading ?? { from: Math.max(0, entries.length - PAGE), to: entries.length };
+  const scroller = useRef<HTMLDivElement>(null);
+  const follows = useRef(true);
+  const lastTop = useRef(0);
+
+  function keepAtEnd(): void {
+    if (!follows.current || !scroller.current) return;
+    scroller.current.scrollTop = scroller.current.scrollHeight;
+    lastTop.current = scroller.current.scrollTop;
+  }
+
+  function follow(): void {
+    follows.current = true;
+    setReading(undefined);
+  }
+
+  function read(from: number, to: number): void {
+    follows.current = false;
+    setReading({ from: Math.max(0, from), to });
+  }
+
+  function onScroll({ currentTarget: { scrollTop, scrollHeight, clientHeight } }: { currentTarget: HTMLElement }) {
+    const nearEnd = scrollHeight - scrollTop - clientHeight < NEAR_END_PX;
+    if (follows.current) {
+      if (!nearEnd && scrollTop < lastTop.current) read(from, to + PAGE);
+    } else if (nearEnd) {
+      if (to >= entries.length) follow();
+      else read(from, to + PAGE);
+    } else if (from > 0 && scrollTop > 0 && scrollTop < clientHeight) {
+      read(from - PAGE, to);
+    }
+    lastTop.current = scrollTop;
+  }
+
+  useLayoutEffect(keepAtEnd);
+  useEffect(() => {
+    const observer = new ResizeObserver(keepAtEnd);
+    for (const element of [scroller.current, scroller.current?.firstElementChild])
+      if (element) observer.observe(element);
+    return () => observer.disconnect();
+  }, []);
+  const lastSpoken = entries.findLast((entry) => entry.kind === "steer")?.id;
+  useLayoutEffect(follow, [lastSpoken]);
+
+  const lastUndo = canRedo.value ? entries.findLast((entry) => entry.kind === "undo") : undefined;
+  return (
+    <main class="thread-frame">
+      <div
+        ref={scroller}
+        class={`thread ${reading ? "" : "follows"}`}
+        aria-label="Thread"
+        tabIndex={0}
+        onScroll={onScroll}
+      >
+        <div class="entries">
+          {entries.length === 0 && agent === MAIN && <Welcome />}
+          {from > 0 && (
+            <Button
+              look="quiet"
+              icon="fold-up"
+              label={`Show earlier (${count(from, "item")})`}
+              onClick={() => read(from - PAGE, to)}
+            />
+          )}
+          {entries.slice(from, to).map((entry) => (
+            <EntryRow
+              key={entry.id}
+              entry={entry}
+              step={steps.get(entry.id)}
+              finding={findings.get(entry.id)}
+              directive={directives.get(entry.id)}
+              isLast={entry === entries.at(-1)}
+              offersRedo={entry === lastUndo}
+            />
+          ))}
+        </div>
+      </div>
+      {reading && (
+        <div class="jump">
+          <Button icon="arrow-down" label="Latest" onClick={follow} />
+        </div>
+      )}
+    </main>
+  );
+}

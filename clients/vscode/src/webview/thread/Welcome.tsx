@@ -1,0 +1,29 @@
+import { command } from "../host";
+import { ALT, Button, Icon } from "../parts";
+import { surroundings } from "../store";
+
+export function Welcome() {
+  const { enter, needsKey } = surroundings.value;
+  const keyOf = (verb: string) => (verb === enter ? "Enter" : `${ALT}Enter`);
+  return (
+    <div class="welcome">
+      <Icon name="milestone" />
+      <p>Give Midcourse a task, and correct it while it works.</p>
+      <dl>
+        <dt>
+          <kbd>{keyOf("steer")}</kbd>
+        </dt>
+        <dd>steers the running task at once</dd>
+        <dt>
+          <kbd>{keyOf("queue")}</kbd>
+        </dt>
+        <dd>queues a task for afterwards</dd>
+        <dt>
+          <kbd>@</kbd>
+        </dt>
+        <dd>attaches a file</dd>
+      </dl>
+      {needsKey && <Button look="primary" icon="key" label="Set API Key" onClick={() => command("setApiKey")} />}
+    </div>
+  );
+}

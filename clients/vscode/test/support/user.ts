@@ -1,0 +1,126 @@
+/** What a user does and sees, in terms of the page. */
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as pause } from "node:timers/promises";
+import { inspect, isDeepStrictEqual } from "node:util";
+import type { Locator } from "playwright-core";
+import { type Editor, put } from "./editor";
+import { PATIENCE_MS } from "./places";
+
+/** Waits until `look` gives `expected`. */
+export async function eventually<Value>(look: () => Value | Promise<Value>, expected: Value): Promise<void> {
+  const deadline = Date.now() + PATIENCE_MS;
+  for (let seen; !isDeepStrictEqual((seen = await look()), expected); await pause(40)) {
+    if (Date.now() > deadline) throw new Error(`Expected ${inspect(expected)}, and still see ${inspect(seen)}.`);
+  }
+}
+
+export function gone(locator: Locator): Promise<void> {
+  return locator.waitFor({ state: "hidden" });
+}
+
+export class User {
+  constructor(private readonly editor: Editor) {}
+
+  get page() {
+    return this.editor.page;
+  }
+  get sidebar() {
+    return this.page.frameLocator("iframe.webview.ready").frameLocator("#active-frame");
+  }
+  get box() {
+    return this.sidebar.getByRole("textbox", { name: "Message" });
+  }
+  get runBar() {
+    return this.sidebar.getByRole("toolbar", { name: "Run" });
+  }
+  get statusBar() {
+    return this.page.locator('[id="midcourse.midcourse.status"]');
+  }
+  get quickInput() {
+    return this.page.locator(".quick-input-widget input[type=text], .quick-input-widget input[type=password]").first();
+  }
+  get code() {
+    return this.page.locator(".editor-group-container.active .monaco-editor .view-lines").first();
+  }
+
+  region = (name: string) => this.sidebar.getByRole("region", { name, exact: true });
+  button = (name: string | RegExp, within: Pick<Locator, "getByRole"> = this.sidebar) =>
+    within.getByRole("button", { name, exact: true });
+  sees = (text: string | RegExp) => this.sidebar.getByText(text).first().waitFor();
+  step = (title: string) => this.sidebar.locator(".step", { has: this.sidebar.locator(".title", { hasText: title }) });
+  queueItem = (text: string) => this.sidebar.locator(".queue li", { hasText: text });
+  seesQueue = (texts: string[]) => eventually(() => this.sidebar.locator(".queue .title").allTextContents(), texts);
+  timelineRow = (text: string) => this.page.locator(".customview-tree .monaco-list-row", { hasText: text });
+  answerDialog = (name: string) => this.button(name, this.page.locator(".monaco-dialog-box")).click();
+
+  path = (name: string) => join(this.editor.workspace, name);
+  write = (name: string, text: string) => put(this.path(name), text);
+  read = (name: string) => (existsSync(this.path(name)) ? readFileSync(this.path(name), "utf8") : null);
+
+  async openWindow(query = `folder=${this.editor.workspace}`): Promise<void> {
+    await this.page.goto(`${this.editor.url}?${query}`);
+    await this.showSidebar();
+  }
+
+  async showSidebar(): Promise<void> {
+    await this.statusBar.click();
+    await this.sidebar.locator("#app > *").first().waitFor();
+  }
+
+  /** Types into the box, and waits until the server has taken it. */
+  async say(text: string, key = "Enter"): Promise<void> {
+    await this.box.fill(text);
+    await this.box.press(key);
+    await eventually(() => this.box.inputValue(), "");
+  }
+
+  async idle(): Promise<void> {
+    await gone(this.runBar);
+  }
+
+  async run(task = "Do the task."): Promise<void> {
+    await this.say(task);
+    await this.idle();
+  }
+
+  async newSession(): Promise<void> {
+    const previous = await this.sidebar.locator("main").elementHandle();
+    if (await this.runBar.isVisible()) await this.button("Stop", this.runBar).dispatchEvent("click");
+    await this.idle();
+    await this.page.locator(".pane-header", { hasText: "Session" }).hover();
+    await this.page.getByRole("button", { name: "New Session" }).click();
+    await eventually(() => previous.evaluate((element) => element.isConnected), false);
+  }
+
+  async pick(label: string): Promise<void> {
+    await this.page.locator(".quick-input-list .monaco-list-row", { hasText: label }).first().click();
+  }
+
+  async command(title: string): Promise<void> {
+    await this.quickOpen(`>${title}`, title);
+  }
+
+  async openFile(name: string): Promise<void> {
+    await this.quickOpen(this.path(name), name.split("/").at(-1)!);
+    await this.page.locator(".tab.active", { hasText: name.split("/").at(-1) }).waitFor();
+    await this.code.click();
+    await this.page.keyboard.press("Control+Home");
+  }
+
+  async chord(key: string): Promise<void> {
+    await this.page.keyboard.press("Alt+m");
+    await this.page.keyboard.press(key);
+  }
+
+  async showTimeline(open: boolean): Promise<void> {
+    const header = this.page.locator(".pane-header", { hasText: "Timeline" });
+    if ((await header.getAttribute("aria-expanded")) !== String(open)) await header.click();
+  }
+
+  private async quickOpen(typed: string, label: string): Promise<void> {
+    await this.page.locator(".command-center-center").click();
+    await this.quickInput.fill(typed);
+    await this.pick(label);
+  }
+}
