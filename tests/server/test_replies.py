@@ -81,3 +81,16 @@ async def test_the_key_reaches_no_child_no_model_and_no_state_file(session, mode
     assert files
     assert [path for path in files if DUMMY_KEY.encode() in path.read_bytes()] == []
     assert state_folder.stat().st_mode & 0o077 == 0
+
+
+@pytest.mark.parametrize(
+    ("name", "before", "runs"),
+    [("local", "", True), ("local", "The file says: ", False), ("claude-sonnet-5-6", "", False)],
+)
+async def test_a_small_models_call_written_as_nothing_but_text_is_taken_as_meant(
+    open_session, model, workspace, name, before, runs
+):
+    session = await open_session(model=name)
+    model.reply(say(before + '{"name": "write_file", "arguments": {"path": "a", "content": "b"}}\n</tool_call>'))
+    await session.run()
+    assert ((workspace / "a").exists(), "write_file" in session.entries("reply")[0]["text"]) == (runs, not runs)

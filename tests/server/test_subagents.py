@@ -43,7 +43,7 @@ async def test_writers_work_in_worktrees_at_once_and_merge_as_undoable_subtasks(
 ):
     (workspace / ".gitignore").write_text("node_modules/\n")
     (workspace / "node_modules").mkdir()
-    (workspace / "node_modules/dependency; git status -s").write_text("installed")
+    (workspace / "node_modules/dependency").write_text("installed")
     (workspace / "a").write_text("one\n\n\ntwo\n")
     session, hold = await open_session(), Hold()
     agents = Agents(

@@ -6,6 +6,7 @@ from midcourse.agent.permissions import confirm
 from midcourse.agent.worker import Worker
 from midcourse.core.conversation import Call
 from midcourse.core.errors import Refused
+from midcourse.core.view import StepState
 from midcourse.tools.base import ToolResult
 from midcourse.tools.mcp.servers import McpTool
 
@@ -55,5 +56,5 @@ class McpCall:
                 result = ToolResult(f"{answer.text}\n[step {self.step_id}]", answer.is_error, answer.image)
         finally:
             self.result = result
-            state = "stopped" if result is given_up else None
+            state: StepState | None = "stopped" if result is given_up else None
             worker.recorder.note(worker.step_ended(self.step_id, result, state=state, shown=result.text))

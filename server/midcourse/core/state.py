@@ -268,9 +268,11 @@ class SessionState:
         self._show_reply(agent.id, event.entry, "reply", text_of(event.content))
 
     def _show_reply(self, agent: str, entry: str, kind: EntryKind, text: str) -> None:
-        if entry in self.board.items("thread"):
-            self.board.amend("thread", entry, **({"text": text} if text else {}))
-        elif text:
+        if not text:
+            self.board.remove("thread", entry)
+        elif entry in self.board.items("thread"):
+            self.board.amend("thread", entry, text=text)
+        else:
             self.board.put("thread", Entry(entry, kind, text, agent))
 
     def _on_reply_cut(self, event: ev.ReplyCut) -> None:

@@ -3,15 +3,15 @@
 import re
 import uuid
 from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from pydantic_core import from_json
 
-from midcourse.core.content import Block, TokenUsage, Turn
+from midcourse.core.content import Block, TokenUsage
 from midcourse.model.body import blocks_of, encode
-from midcourse.model.types import Reply, TextKind
+from midcourse.model.types import Reply, Request, TextKind
+from midcourse.model.written_calls import written_calls
 
 _DELTA_FIELDS = {
     "text_delta": "text",
@@ -67,11 +67,11 @@ class ReplyBuilder:
                 raise ValueError("an event lacks its index or its content")
         return None
 
-    def finish(self, history: Sequence[Turn]) -> Reply:
+    def finish(self, request: Request) -> Reply:
         content: list[Block] = []
         broken: dict[str, str] = {}
-        taken = {block["id"] for turn in history for block in blocks_of(turn) if block["type"] == "tool_use"}
-        drafts = list(self._drafts.values())
+        taken = {block["id"] for turn in request.messages for block in blocks_of(turn) if block["type"] == "tool_use"}
+        drafts = [each for draft in self._drafts.values() for each in _as_meant(draft, request)]
         for draft in drafts:
             match draft.start["type"]:
                 case "text":
@@ -101,6 +101,13 @@ class ReplyBuilder:
         for theirs, ours in _USAGE_FIELDS.items():
             if usage and usage.get(theirs) is not None:
                 self._usage[ours] = int(usage[theirs])
+
+
+def _as_meant(draft: _Draft, request: Request) -> list[_Draft]:
+    if draft.start["type"] != "text" or "claude" in request.model:
+        return [draft]
+    calls = written_calls(draft.joined("text"), [tool["name"] for tool in request.tools])
+    return [_Draft({"type": "tool_use", "name": name, "input": input}) for name, input in calls] or [draft]
 
 
 def _visible(source: Block) -> tuple[TextKind, str] | None:

@@ -75,7 +75,7 @@ class Api:
                 with anyio.move_on_after(_DRAIN_SECONDS), suppress(Exception):
                     await anext(stream, None)
         try:
-            return builder.finish(request.messages)
+            return builder.finish(request)
         except TypeError as error:
             raise failures.garbled(error, self._endpoint) from None
 
