@@ -27,6 +27,7 @@ from midcourse.model.client import Model
 from midcourse.model.types import Endpoint
 from midcourse.session import stored
 from midcourse.session.layout import Home
+from midcourse.session.policy_store import PolicyStore
 from midcourse.session.recovery import recover, sweep_worktrees
 from midcourse.session.session import Session
 from midcourse.session.settings import LoadedSettings, load_settings
@@ -54,7 +55,8 @@ class Host:
     buffers: Buffers = field(default_factory=NoBuffers)
     other_roots: Sequence[Path] = ()
     around: Callable[[Session], AbstractAsyncContextManager[object]] | None = None
-    policy: Policy = field(default_factory=Policy)
+    policy: Policy | None = None
+    """By default, the one that `midcourse tune` has promoted."""
     sessions: dict[str, Session] = field(default_factory=dict)
 
     async def open(self, session_id: str | None, actor: str) -> Session:
@@ -153,10 +155,13 @@ class Host:
         shell = await stack.enter_async_context(Shell(scratch, keys))
         tasks = await stack.enter_async_context(anyio.create_task_group())
         stack.callback(tasks.cancel_scope.cancel)
+        policy, problem = (self.policy, None) if self.policy else PolicyStore(self.home.state).load()
+        if problem:
+            recorder.note(Shown("error", problem))
         services = Services(
             recorder=recorder,
             options=settings,
-            policy=self.policy,
+            policy=policy,
             folders=folders,
             workspace=place,
             model=model,
