@@ -1,0 +1,131 @@
+"""A real headless Neovim with the plugin on its runtimepath, a screen, and nothing of this machine's environment."""
+
+import os
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+import pynvim
+
+from tests.support.product import MIDCOURSE, PATIENCE, clean_environment
+
+PLUGIN = Path(__file__).resolve().parents[1]
+VERSIONS = ("0.11", "0.12")
+
+
+def neovim(version):
+    program = PLUGIN.parents[1] / ".tools" / f"nvim-{version}" / "bin" / "nvim"
+    return [str(program), "--clean", "--headless", "-n", "--cmd", f"lua vim.opt.rtp:prepend([[{PLUGIN}]])"]
+
+
+def environment(home, **more):
+    return clean_environment(home, PATH=f"{Path(MIDCOURSE).parent}{os.pathsep}{os.environ['PATH']}", **more)
+
+
+class Editor:
+    def __init__(self, version, workspace, variables):
+        self.workspace = workspace
+        assignments = [f"{key}={value}" for key, value in variables.items()]
+        self.nvim = pynvim.attach("child", argv=["env", "-i", *assignments, *neovim(version), "--embed"])
+        self.nvim.ui_attach(160, 50, ext_linegrid=True)
+        self.nvim.api.set_current_dir(str(workspace))
+        self.process = psutil.Process(self.nvim.call("getpid"))
+        self.lua((PLUGIN / "tests" / "probe.lua").read_text())
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        children = self.process.children(recursive=True)
+        for process in [self.process, *children]:
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+        self.nvim.close()
+
+    @property
+    def is_asking(self):
+        """Whether a prompt, such as hit-enter, would take the next key."""
+        return self.nvim.api.get_mode()["mode"].startswith("r")
+
+    def lua(self, code, *arguments):
+        if self.is_asking:
+            self.prompts += 1
+            self.nvim.input("<Esc>")
+        return self.nvim.exec_lua(code, *arguments)
+
+    prompts = 0
+
+    def get(self, expression):
+        return self.lua(f"return {expression}")
+
+    def command(self, line):
+        self.lua("vim.cmd(...)", line)
+
+    def run(self, words):
+        self.command(f"Midcourse {words}")
+
+    def type(self, keys):
+        self.lua("Probe.typed = false")
+        self.nvim.input(keys + "<Cmd>lua Probe.typed = true<CR>")
+        self.until(lambda: self.get("Probe.typed"))
+
+    def until(self, condition):
+        """Neovim has no event for an arbitrary condition, so it is asked again and again."""
+        deadline = time.monotonic() + PATIENCE
+        while not (value := condition()):
+            assert time.monotonic() < deadline, "\n".join([self.screen(), *self.get("Probe.notices")])
+            time.sleep(0.01)
+        return value
+
+    @property
+    def view(self):
+        return self.get("require('midcourse').view()") or {}
+
+    def until_view(self, condition):
+        return self.until(lambda: (view := self.view) and condition(view))
+
+    def settle(self):
+        """Wait until the server has answered everything sent so far."""
+        self.lua("Probe.round_trip()")
+        self.until(lambda: self.get("Probe.answered"))
+
+    def finish(self):
+        self.settle()
+        self.until_view(lambda view: view["status"] == "idle" and view.get("lastRun"))
+
+    def task(self, text="Do the task."):
+        self.run(f"start {text}")
+        self.finish()
+
+    def reach(self, hold):
+        self.until(hold.reached.is_set)
+
+    def lines(self, name=None):
+        return self.lua("return Probe.lines(...)", *([name] if name else []))
+
+    def shows(self, text, name="thread"):
+        self.until(lambda: text in "\n".join(self.lines(name)))
+
+    def go_to(self, text, name="thread"):
+        self.shows(text, name)
+        line = next(at for at, each in enumerate(self.lines(name), 1) if text in each)
+        self.lua("Probe.go_to(...)", name, line)
+
+    def notices(self, text):
+        self.until(lambda: any(text in each for each in self.get("Probe.notices")))
+
+    def screen(self):
+        return self.get("Probe.screen()")
+
+    def queued(self):
+        return [item["text"] for item in self.view["queue"]]
+
+    def open(self, name, content):
+        path = self.workspace / name
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        self.command(f"edit {name}")
+        return path
+
+    def server(self):
+        return self.until(lambda: next((each for each in self.process.children() if "serve" in each.cmdline()), None))
