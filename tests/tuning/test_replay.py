@@ -1,0 +1,170 @@
+import json
+import shutil
+
+import pytest
+
+from midcourse.core.errors import Refused
+from midcourse.core.policy import Policy
+from midcourse.model.scripted.script import call, say, think
+from midcourse.session.messages import new_message
+from midcourse.tuning.bundles import export_case, moved
+from midcourse.tuning.replay import replay_case
+from midcourse.tuning.tuner import case_subjects
+from tests.support.replies import acknowledge, bash, edit, write
+from tests.tuning.scripts import recorded, steered_run, until_idle
+
+
+def contents(folder):
+    """Reading a SQLite database makes its empty side files."""
+    files = [path for path in folder.rglob("*") if path.is_file() and not path.name.endswith(("-shm", "-wal"))]
+    return {str(path.relative_to(folder)): path.read_bytes() for path in files}
+
+
+@pytest.fixture
+def export(home, tmp_path):
+    def export(session):
+        (case,) = recorded(home, session).cases
+        export_case(home, case, tmp_path / "case")
+        return tmp_path / "case"
+
+    return export
+
+
+@pytest.fixture
+async def missed(user_session, model, workspace):
+    """A session in which the agent edited a file, ignored a steer, and then changed more."""
+    (workspace / "notes.txt").write_text("old\n")
+    async with user_session() as session:
+        later = [acknowledge(), edit("notes.txt", "new", "newer"), write("later.txt")]
+        await steered_run(session, model, [write("stale.txt")], later, before=[edit("notes.txt", "old", "new")])
+    return session
+
+
+async def test_case_has_the_files_and_the_steer_of_its_moment(missed, export):
+    folder = export(missed)
+    assert contents(folder / "files") == {"notes.txt": b"new\n"}
+    assert json.loads((folder / "case.json").read_text())["steer"] == "Use tabs, not spaces."
+
+
+@pytest.mark.parametrize("then", [[], [edit("notes.txt", "old", "new"), write("later.txt")]])
+async def test_case_before_any_checkpoint_has_the_files_as_they_were(user_session, model, workspace, export, then):
+    (workspace / "notes.txt").write_text("old\n")
+    async with user_session() as session:
+        await steered_run(session, model, [write("stale.txt")], [acknowledge(), *then])
+    assert contents(export(session) / "files") == {"notes.txt": b"old\n"}
+
+
+async def test_replay_asks_as_the_session_did_but_under_the_new_policy(missed, export, model, rig):
+    original, asked = model.requests[2], len(model.requests)
+    model.reply(acknowledge())
+    async with rig() as rig:
+        trial = await replay_case(rig, export(missed), Policy(notice="Call acknowledge, now."))
+    again = model.requests[asked]
+    assert trial.success
+    assert again.text == original.text.replace(Policy().notice, "Call acknowledge, now.") != original.text
+    assert str(missed.workspace) not in again.system
+
+
+async def test_replay_fails_if_the_steer_is_missed_again(missed, export, model, rig):
+    model.reply(write("stale.txt"))
+    model.reply(acknowledge())
+    async with rig() as rig:
+        trial = await replay_case(rig, export(missed), Policy())
+    assert (trial.success, trial.why) == (False, "the agent went on without acknowledging it")
+
+
+async def test_replay_can_undo_but_reaches_nothing_of_the_users(missed, export, model, rig, home, workspace):
+    before = contents(workspace), contents(home.state)
+    model.reply(
+        acknowledge(undo=["s1"]),
+        bash(f"cat notes.txt {workspace}/later.txt; echo x > {workspace}/notes.txt", id="look"),
+        bash(f"echo x > {workspace}/notes.txt", unsandboxed=True, id="outside"),
+        write(f"{workspace}/planted.txt"),
+        call("read_file", path=f"{workspace}/later.txt", id="read"),
+    )
+    async with rig() as rig:
+        await replay_case(rig, export(missed), Policy())
+    last = model.requests[-1]
+    assert "old\n" in last.result("look") and "No such file" in last.result("look")
+    assert "did not allow" in last.result("outside") and "did not allow" in last.result("read")
+    assert (contents(workspace), contents(home.state)) == before
+
+
+@pytest.mark.parametrize("verdict", ["Yes.", "No.", "Hard to tell."])
+async def test_steer_marked_as_ignored_is_judged_by_the_model(user_session, model, export, rig, verdict):
+    async with user_session() as session:
+        await session.messages.mark_ignored(await steered_run(session, model, [acknowledge()]), "user")
+    model.reply(acknowledge(), write("tabs.txt", "\tindented\n"))
+    model.reply(say("Done."))
+    model.reply(say(verdict))
+    async with rig() as rig:
+        trial = await replay_case(rig, export(session), Policy())
+    assert trial.success == (verdict == "Yes.")
+    assert "indented" in model.requests[-1].text
+
+
+@pytest.mark.parametrize("undo", [["s1"], []])
+async def test_replay_fails_if_it_undoes_what_the_user_brought_back(user_session, model, export, rig, undo):
+    async with user_session() as session:
+        await steered_run(session, model, [acknowledge(undo=["s1"])], before=[write("a")])
+        await session.redo("user")
+    model.reply(acknowledge(undo=undo))
+    async with rig() as rig:
+        assert (await replay_case(rig, export(session), Policy())).success == (not undo)
+
+
+async def test_frozen_command_and_queued_task_do_not_run_in_a_replay(user_session, model, export, rig):
+    async with user_session() as session:
+        model.reply(think("Slowly."), bash("echo started; sleep 60"))
+        model.reply(write("stale.txt"))
+        model.reply(acknowledge(running="stop"))
+        await session.messages.start(new_message("Wait."), "user")
+        await session.recorder.until(lambda: any(s.output for s in session.state.board.items("steps").values()))
+        await session.messages.queue(new_message("A second task."), "user")
+        await session.messages.steer(new_message("Stop waiting."), "user")
+        await until_idle(session)
+    model.reply(acknowledge())
+    async with rig() as rig:
+        trial = await replay_case(rig, export(session), Policy())
+    assert (trial.success, trial.steps, trial.replies) == (True, 0, 2)
+    assert "s1 has been stopped" in model.requests[-1].text and "second task" not in model.requests[-1].text
+
+
+async def test_late_steer_is_replayed_as_if_in_time(user_session, model, export, rig):
+    async with user_session() as session:
+        for text in ("Say hello.", "Say goodbye."):
+            await session.messages.start(new_message(text), "user")
+            await until_idle(session)
+        await session.messages.steer(new_message("In French."), "user")
+        await until_idle(session)
+    model.reply(acknowledge())
+    async with rig() as rig:
+        assert (await replay_case(rig, export(session), Policy())).success
+    assert model.requests[-2].tail_text.startswith("Say goodbye.\nIn French.")
+
+
+async def test_case_whose_checkpoint_is_gone_is_left_out_of_the_search(missed, home, rig, tmp_path):
+    cases = recorded(home, missed).cases
+    async with rig() as rig:
+        assert [each.id for each in case_subjects(rig, home, cases)[0]] == [cases[0].id]
+        shutil.rmtree(rig.folder / cases[0].id)
+        shutil.rmtree(home.store(missed.workspace))
+        subjects, (problem,) = case_subjects(rig, home, cases)
+    assert subjects == [] and "left out" in problem
+    with pytest.raises(Refused, match="has no files"):
+        export_case(home, cases[0], tmp_path / "case")
+    assert not (tmp_path / "case").exists() and not home.store(missed.workspace).exists()
+
+
+def test_only_the_workspaces_own_path_is_moved():
+    line = r"in /app. See /app/x, src/app, /application, /app.old\n/app"
+    assert moved(line, "/app", "/new") == r"in /new. See /new/x, src/app, /application, /app.old\n/new"
+
+
+async def test_exported_case_replays_from_the_command_line(missed, midcourse, model, tmp_path, sandbox):
+    (case,) = midcourse("stats", "--cases", "--json")
+    midcourse("stats", "--export", case["id"], "--to", tmp_path / "out")
+    assert "already exists" in midcourse("stats", "--export", case["id"], "--to", tmp_path / "out", status=1)
+    model.reply(acknowledge())
+    assert midcourse("tune", "--replay", tmp_path / "out", "--json")["success"]
+    assert "no case" in midcourse("tune", "--replay", "nothing", status=1)
