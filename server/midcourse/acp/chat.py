@@ -98,7 +98,9 @@ class Chat:
         ended: RunEnd | None = self._state.board.get("last_run")
         if turn.cancelled:
             await self._recorder.until(lambda: not self._cancels or self.session.closed.is_set())
-        elif self.session.closed.is_set() and not self.session.closing:
+        elif self.session.closing:
+            turn.cancelled = True
+        elif self.session.closed.is_set():
             raise Refused("The session failed. The editor's agent log has the cause. Load the session again to go on.")
         elif ended and ended is not turn.last_run and self._state.status == "idle":
             turn.cancelled = ended.outcome == "interrupted"
