@@ -22,3 +22,26 @@ class Policy:
     """Steps between reminders of the active directives."""
     undo_reach: Literal["none", "step", "subtask"] = "subtask"
     """What the notice suggests undoing when finished work goes against the steer."""
+
+    supervisor_repeated_failures: int = 3
+    """How often a call fails in the same way, with nothing new in between, before the supervisor speaks."""
+    supervisor_repeated_successes: int = 4
+    """The same for a call that succeeds."""
+    supervisor_repeated_waits: int = 12
+    """The same for a call that waits for something."""
+    supervisor_fruitless_fixes: int = 4
+    """How often a check fails in the same way, with edits in between."""
+    supervisor_flips: int = 2
+    """How many edits to a file redo earlier ones that were taken back."""
+    supervisor_failures_in_a_row: int = 5
+    """How many replies in a row have only failures to show."""
+    supervisor_flag_at: int = 2
+    """The finding of one kind, counted since the last progress, that goes to the user instead of the agent."""
+    supervisor_pause_at: int = 3
+    """The one that pauses the run."""
+    supervisor_checks_finish: bool = True
+    """Whether finishing with unchecked edits or a failing check gets one reminder."""
+    supervisor_review_every: int = 5
+    """Steps between two model reviews."""
+    supervisor_review_window: int = 8
+    """How many steps a review reads."""
