@@ -51,7 +51,6 @@ def editor(shared_editor, workspace, model):
     editor.command("Midcourse! new")
     editor.settle()
     editor.run("toggle")
-    editor.prompts = 0
     yield editor
     editor.command("Midcourse! interrupt")
     editor.settle()

@@ -37,11 +37,15 @@ class Editor:
         return self
 
     def __exit__(self, *_):
-        children = self.process.children(recursive=True)
-        for process in [self.process, *children]:
-            with suppress(psutil.NoSuchProcess):
-                process.kill()
+        with suppress(psutil.NoSuchProcess):
+            self.process.terminate()
+        self.wait_for_exit()
         self.nvim.close()
+
+    def wait_for_exit(self):
+        with suppress(EOFError, OSError):
+            while self.process.is_running() and self.nvim.next_message():
+                pass
 
     @property
     def is_asking(self):
@@ -49,12 +53,8 @@ class Editor:
         return self.nvim.api.get_mode()["mode"].startswith("r")
 
     def lua(self, code, *arguments):
-        if self.is_asking:
-            self.prompts += 1
-            self.nvim.input("<Esc>")
+        assert not self.is_asking, "Neovim waits at a prompt."
         return self.nvim.exec_lua(code, *arguments)
-
-    prompts = 0
 
     def get(self, expression):
         return self.lua(f"return {expression}")
@@ -113,7 +113,7 @@ class Editor:
         self.lua("Probe.go_to(...)", name, line)
 
     def notices(self, text):
-        self.until(lambda: any(text in each for each in self.get("Probe.notices")))
+        self.until(lambda: text in "\n".join([*self.get("Probe.notices"), self.screen()]))
 
     def screen(self):
         return self.get("Probe.screen()")

@@ -33,7 +33,6 @@ def test_a_saved_buffer_reloads_and_keeps_its_cursor_and_undo(editor, model):
     assert editor.get("{ vim.api.nvim_win_get_cursor(0), vim.bo.autoread }") == [[3, 1], False]
     editor.type("u")
     assert editor.lines()[0] == "one"
-    assert editor.prompts == 0
 
 
 def test_a_file_that_is_created_or_deleted_under_a_buffer_asks_nothing(editor, model):
@@ -42,7 +41,6 @@ def test_a_file_that_is_created_or_deleted_under_a_buffer_asks_nothing(editor, m
     model.reply(write("new.txt", "made\n"), call("bash", command="rm gone.txt"))
     editor.task()
     assert editor.lines() == ["made"]
-    assert editor.prompts == 0
 
 
 def test_an_unsaved_buffer_is_read_edited_in_place_and_saved_without_formatting(editor, model):
@@ -84,7 +82,7 @@ def test_an_edit_in_an_unsaved_buffer_gives_exact_bytes_and_can_be_undone(editor
     editor.task()
     assert path.read_bytes() == result
     editor.run("undo")
-    editor.settle()
+    editor.until_view(lambda view: view["canRedo"])
     assert path.read_bytes() == saved.replace(b"a", b"a!")
     assert editor.lines()[0] == "a!"
     assert len(editor.lines()) == 2
@@ -116,7 +114,7 @@ def test_a_command_that_changes_the_file_of_an_unsaved_buffer_is_reported(editor
     model.reply(call("bash", command="echo theirs > a.txt"))
     editor.task()
     editor.notices("a.txt changed on disk under your unsaved edits")
-    assert (editor.lines(), editor.prompts) == (["one mine"], 0)
+    assert editor.lines() == ["one mine"]
 
 
 def test_new_errors_reach_the_agent_and_are_sent_only_when_they_change(editor, model):

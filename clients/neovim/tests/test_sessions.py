@@ -50,6 +50,7 @@ def test_nothing_is_loaded_until_it_is_used_and_bad_set_up_says_what_to_do(fresh
 def test_a_crash_resumes_the_session_and_sends_the_unanswered_message_once(editor, model):
     path = editor.open("a.txt", "one\n")
     editor.type("A mine<Esc>")
+    model.reply(call("list_files"))
     start_and_hold(editor, model)
     editor.run("queue Before.")
     editor.settle()
@@ -79,7 +80,7 @@ def test_a_stored_session_is_resumed_exported_and_deleted(editor, model):
     editor.lua("Probe.choose(...)", old)
     editor.shows("The first answer.")
     editor.run("export")
-    editor.until(lambda: "The first answer." in editor.lines())
+    editor.until(lambda: "> The first answer." in editor.lines())
     editor.until(lambda: not (editor.workspace.parent / "home" / "state" / "live" / f"{new}.json").exists())
     editor.run(f"delete {new}")
     editor.type("Y")
@@ -94,6 +95,7 @@ def test_a_running_session_is_not_left_by_accident(editor, model):
     editor.finish()
     session = editor.view["sessionId"]
     editor.run("sessions 00000000")
+    editor.notices("has no session")
     editor.settle()
     assert editor.view["sessionId"] == session
 
@@ -129,7 +131,7 @@ def test_another_neovim_attaches_steers_and_leaves_the_run_going(editor, model, 
         other.shows("Heard from next door.")
         assert other.process.children() == []
         other.nvim.input(":qall<CR>")
-        other.process.wait(60)
+        other.wait_for_exit()
     editor.reach(hold)
     editor.shows("From next door.")
     assert editor.view["status"] == "running"

@@ -33,7 +33,6 @@ def test_one_key_opens_the_prompt_and_enter_leaves_the_user_where_they_were(edit
     assert {"type": "text", "text": "First line\nsecond line"} in model.requests[1].tail
     assert "a.py" in model.requests[1].tail_text
     assert editor.get("{ vim.fn.bufname(), vim.fn.mode(), vim.api.nvim_win_get_cursor(0) }") == ["a.py", "n", [2, 4]]
-    assert editor.prompts == 0
 
 
 def test_a_closed_prompt_and_a_refused_message_are_kept_as_the_draft(editor, model):
@@ -113,7 +112,7 @@ def test_an_approval_takes_no_key_from_someone_who_is_typing(editor, model, work
     editor.shows("A allow")
     editor.type("yAna<CR>after")
     assert editor.lines() == ["before yAna", "after"]
-    assert (editor.prompts, editor.view["status"]) == (0, "waiting")
+    assert editor.view["status"] == "waiting"
     assert editor.get("Probe.events.MidcourseApproval.kind") == "command"
     editor.type("<Esc>:Midcourse focus<CR>A")
     editor.finish()

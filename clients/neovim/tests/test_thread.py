@@ -24,7 +24,6 @@ def test_a_reply_streams_into_view_while_the_user_types_elsewhere(editor, model)
     assert not is_folded(editor, "line 119")
     editor.type(" more")
     assert editor.lines() == ["one", "two and more"]
-    assert editor.prompts == 0
 
 
 def test_someone_reading_the_thread_keeps_their_place_and_their_open_fold(editor, model):
@@ -76,7 +75,8 @@ def test_the_thread_comes_back_whole_after_its_buffer_is_deleted(editor, model):
     editor.shows("Done.")
     editor.until(lambda: "✓ Done." in editor.lines("thread"))
     before = editor.lines("thread")
-    editor.command("bdelete midcourse://thread")
+    editor.go_to("A reply.")
+    editor.command("bdelete")
     editor.run("toggle")
     editor.until(lambda: editor.lines("thread") == before)
     editor.run("toggle")

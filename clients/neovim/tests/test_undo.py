@@ -21,7 +21,7 @@ def test_undo_and_redo_change_the_file_and_its_buffer(editor, model):
     editor.until(lambda: editor.lines() == ["one"])
     editor.run("redo")
     editor.until(lambda: editor.lines() == ["two"])
-    assert (path.read_text(), editor.prompts) == ("two\n", 0)
+    assert path.read_text() == "two\n"
 
 
 def test_the_timeline_folds_and_undoes_a_subtask_or_all_since_after_a_preview(editor, model, workspace):
@@ -41,7 +41,7 @@ def test_the_timeline_folds_and_undoes_a_subtask_or_all_since_after_a_preview(ed
     editor.shows("Part 0 [undone]", "timeline")
     assert files(workspace) == ["c.txt"]
     editor.type("<C-r>")
-    editor.settle()
+    editor.until(lambda: "undone" not in "".join(editor.lines()))
     editor.go_to("b.txt", "timeline")
     editor.type("U")
     editor.shows("removes c.txt", "popup")

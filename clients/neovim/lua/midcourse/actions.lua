@@ -84,7 +84,7 @@ end
 
 local function open_file(step)
   vim.cmd.wincmd("p")
-  vim.cmd.edit({ vim.fs.joinpath(session.root(), step.files[1]), magic = { file = false } })
+  vim.cmd.edit({ session.path(step.files[1]), magic = { file = false } })
 end
 
 local function has_files(step)

@@ -37,12 +37,9 @@ local function questions(view)
   end
 end
 
----@param view midcourse.View
 ---@param step midcourse.Step
-local function files_changed(view, step)
-  local paths = vim.tbl_map(function(path)
-    return vim.startswith(path, "/") and path or vim.fs.joinpath(view.workspace, path)
-  end, step.files)
+local function files_changed(step)
+  local paths = vim.tbl_map(session.path, step.files)
   -- A file tool edits an unsaved buffer in place, but only in the Neovim whose server runs it.
   local unsaved = (step.tool == "bash" or session.state() == "attached") and documents.unsaved_among(paths)[1]
   if unsaved then
@@ -60,9 +57,8 @@ local function run_ended(run)
   fire("RunEnd", run)
 end
 
----@param view midcourse.View
 ---@param changes midcourse.Change[]?
-local function follow_files(view, changes)
+local function follow_files(changes)
   local steps, may_have_changed = {}, changes == nil
   for _, change in ipairs(changes or {}) do
     local item = change.item or {}
@@ -80,7 +76,7 @@ local function follow_files(view, changes)
     documents.reload()
   end
   for _, step in ipairs(steps) do
-    files_changed(view, step)
+    files_changed(step)
   end
 end
 
@@ -97,7 +93,7 @@ local function announce(changes)
   if #view.untrusted > 0 and is_new("untrusted") then
     notify.news(text.count(#view.untrusted, "setting") .. " of this folder not in use: :Midcourse trust", WARN)
   end
-  follow_files(view, changes)
+  follow_files(changes)
   for _, change in ipairs(changes or {}) do
     if change.field == "lastRun" and change.value then
       run_ended(change.value)

@@ -29,8 +29,7 @@ local function list(target, found)
     vim.fn.setqflist({}, is_ours and "r" or " ", {
       title = title,
       items = vim.tbl_map(function(file)
-        local path = vim.startswith(file.path, "/") and file.path or vim.fs.joinpath(session.root(), file.path)
-        return { filename = path, lnum = first_changed_line(file.diff), text = file.change }
+        return { filename = session.path(file.path), lnum = first_changed_line(file.diff), text = file.change }
       end, result.files),
     })
     found(result.files)

@@ -9,7 +9,8 @@ local text = require("midcourse.text")
 ---@alias midcourse.Answer fun(failure: midcourse.Failure?, result: any)
 
 ---@class midcourse.ConnectionOptions
----@field cmd string[]|function
+---@field cmd? string[] The server to start,
+---@field socket? string or where one listens.
 ---@field folders string[] The first is the workspace.
 ---@field init_options table
 ---@field handlers table<string, fun(params: any): any>
@@ -17,10 +18,10 @@ local text = require("midcourse.text")
 
 ---@class midcourse.Connection
 ---@field root string
----@field private client? vim.lsp.Client Set once it is initialized.
----@field private id integer
----@field private ended? string
----@field private pending { method: string, params: table, answer: midcourse.Answer }[]
+---@field package client? vim.lsp.Client Set once it is initialized.
+---@field package id integer
+---@field package ended? string
+---@field package pending { method: string, params: table, answer: midcourse.Answer }[]
 local Connection = {}
 Connection.__index = Connection
 
@@ -36,6 +37,8 @@ local function without_nulls(value)
   return value
 end
 
+---@param value any
+---@return any
 local function sendable(value)
   if type(value) == "table" and next(value) then
     return vim.tbl_map(sendable, value)
@@ -55,7 +58,18 @@ function Connection.start(options)
   end
   self.id = assert(vim.lsp.start({
     name = "midcourse",
-    cmd = options.cmd,
+    cmd = function(dispatchers)
+      local own = vim.tbl_extend("force", dispatchers, {
+        on_exit = function(code, signal)
+          -- Told of a crash, Neovim would print a message long enough to hold up the restart at a hit-enter prompt.
+          dispatchers.on_exit(0, 0)
+          vim.schedule(function()
+            self:finish(code, signal, options.on_exit)
+          end)
+        end,
+      })
+      return options.socket and vim.lsp.rpc.connect(options.socket)(own) or vim.lsp.rpc.start(options.cmd, own)
+    end,
     root_dir = self.root,
     workspace_folders = vim.tbl_map(function(folder)
       return { uri = vim.uri_from_fname(folder), name = folder }
@@ -73,9 +87,6 @@ function Connection.start(options)
         self:transmit(request)
       end
     end,
-    on_exit = vim.schedule_wrap(function(code, signal)
-      self:finish(code, signal, options.on_exit)
-    end),
   }, {
     attach = false,
     reuse_client = function()

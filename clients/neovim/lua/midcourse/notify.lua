@@ -1,29 +1,65 @@
+-- Messages never bring up the hit-enter prompt: it would take the user's next key, and stall every update until then.
 local text = require("midcourse.text")
+
+local api = vim.api
 
 local M = {}
 
-local function show(message, level)
-  -- A message on top of one that is still showing would bring up the hit-enter prompt.
-  vim.cmd.redraw()
-  vim.notify(message, level, { title = "Midcourse" })
+local LINGER_MS = 20 * 1000
+local close_note = function() end
+
+---A window that takes no focus, and goes when the user moves on.
+local function note(message)
+  local buffer = api.nvim_create_buf(false, true)
+  api.nvim_buf_set_lines(buffer, 0, -1, true, text.lines(message))
+  vim.bo[buffer].bufhidden = "wipe"
+  local window = api.nvim_open_win(buffer, false, {
+    relative = "editor",
+    anchor = "SW",
+    row = vim.o.lines - vim.o.cmdheight - 1,
+    col = 0,
+    width = math.max(1, math.min(vim.o.columns - 2, 100)),
+    height = 1,
+    style = "minimal",
+    border = "rounded",
+    title = " Midcourse ",
+    focusable = false,
+    noautocmd = true,
+    zindex = 60,
+  })
+  vim.wo[window].wrap, vim.wo[window].linebreak = true, true
+  api.nvim_win_set_height(window, api.nvim_win_text_height(window, {}).all)
+  local function close()
+    pcall(api.nvim_win_close, window, true)
+  end
+  close_note = close
+  vim.defer_fn(close, LINGER_MS)
+  vim.schedule(function()
+    local events = { "CursorMoved", "CursorMovedI", "CmdlineEnter" }
+    api.nvim_create_autocmd(events, { group = api.nvim_create_augroup("midcourse.note", {}), callback = close })
+  end)
 end
 
----News may come in mid-typing, so it is cut to one line: a longer message would take the next key.
+---Cut to one line, where there is a screen.
 ---@param message string
 ---@param level? integer
+---@return boolean whole
 function M.news(message, level)
-  local has_screen = #vim.api.nvim_list_uis() > 0
-  show(text.line("Midcourse: " .. message, has_screen and vim.v.echospace - 1 or 1000), level or vim.log.levels.INFO)
+  local whole = text.line("Midcourse: " .. message, 10000)
+  local line = #api.nvim_list_uis() > 0 and text.line(whole, math.max(vim.v.echospace - 1, 10)) or whole
+  close_note()
+  vim.cmd.redraw() -- A message on top of one that is still showing would bring up the prompt too.
+  vim.notify(line, level or vim.log.levels.INFO, { title = "Midcourse" })
+  return line == whole
 end
 
----The whole answer to something that the user asked for, unless they have gone on typing.
+---The answer to something that the user asked for, shown whole.
 ---@param message string
 ---@param level? integer
 function M.answer(message, level)
-  if vim.api.nvim_get_mode().mode:find("^[iRt]") then
-    return M.news(message, level)
+  if not M.news(message, level) then
+    note(message)
   end
-  show("Midcourse: " .. message:gsub("[^%C\n]", " "), level or vim.log.levels.INFO)
 end
 
 ---A warning rather than an error, which would abort the user's mapping or script with a stack trace.

@@ -159,6 +159,12 @@ function M.root()
   return M.view and M.view.workspace or M.current_folder()
 end
 
+---@param path string As the server names it: relative, unless it is outside the workspace.
+---@return string
+function M.path(path)
+  return vim.startswith(path, "/") and path or vim.fs.joinpath(M.root(), path)
+end
+
 local function dispatch(request)
   documents.flush()
   local params = vim.tbl_extend("keep", request.params, { sessionId = M.view.sessionId })
@@ -231,7 +237,7 @@ end
 ---@param done? fun()
 function M.attach(record, done)
   local connection = Connection.start({
-    cmd = vim.lsp.rpc.connect(record.socket),
+    socket = record.socket,
     folders = { record.workspace },
     init_options = { token = record.tokens.owner },
     handlers = { ["midcourse/update"] = take },

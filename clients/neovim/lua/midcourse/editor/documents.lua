@@ -39,11 +39,12 @@ local function sync(buffer)
   local is_unsaved = M.is_file(buffer)
     and vim.bo[buffer].modified
     and api.nvim_buf_get_offset(buffer, api.nvim_buf_line_count(buffer)) <= LARGEST_BYTES
-  local uri, known = is_unsaved and vim.uri_from_bufnr(buffer), sent[buffer]
-  if known and known.uri ~= uri then
-    server:notify("textDocument/didClose", { textDocument = { uri = known.uri } })
-    sent[buffer], known = nil, nil
+  local uri = is_unsaved and vim.uri_from_bufnr(buffer)
+  if sent[buffer] and sent[buffer].uri ~= uri then
+    server:notify("textDocument/didClose", { textDocument = { uri = sent[buffer].uri } })
+    sent[buffer] = nil
   end
+  local known = sent[buffer]
   local version = uri and api.nvim_buf_get_changedtick(buffer)
   if not uri or not version or (known and known.version == version) then
     return

@@ -66,8 +66,8 @@ local function decorate()
     local original = shown[item.label]
     if original then
       local now = views.find(queue(), original.id)
-      local notes = not now and { "has left the queue" }
-        or vim.list_extend({ now.late and "late steer" or nil }, now.attachments)
+      local notes = now and vim.list_extend({ now.late and "late steer" or nil }, now.attachments)
+        or { "has left the queue" }
       api.nvim_buf_set_extmark(buffer, namespace, item.line - 1, 0, {
         end_col = #item.label + 2,
         hl_group = "MidcourseId",
@@ -128,6 +128,15 @@ local function refresh()
   end
 end
 
+---Label a line that has become an item, so that writing again after a refusal does not add it twice.
+---@param item midcourse.WrittenItem
+local function adopt(item)
+  local label, row = label_of(item.id), item.line - 1
+  shown[label] = { id = item.id, text = item.text }
+  local prefix = ("[%s]"):format(label) .. (item.label and "" or " ")
+  api.nvim_buf_set_text(buffer, row, 0, row, item.label and #item.label + 2 or 0, { prefix })
+end
+
 ---One request at a time, so that a refusal leaves the queue held and the rest of the text unwritten.
 local function write()
   local function wait_for(condition)
@@ -157,7 +166,7 @@ local function write()
     elseif name == "queue/hold" then
       holds[params.messageId] = true
     elseif name == "queue" then
-      M.adopt(items, params.id)
+      adopt(views.having(items, "id", params.id)[1])
     end
   end
   is_writing = false
@@ -170,23 +179,6 @@ local function write()
     vim.bo[buffer].modified = false
   end
   refresh()
-end
-
----Label a line that has become an item, so that writing again after a refusal does not add it twice.
----@package
-function M.adopt(items, id)
-  local item = views.having(items, "id", id)[1]
-  local label = label_of(id)
-  shown[label] = { id = id, text = item.text }
-  local end_column = item.label and #item.label + 2 or 0
-  api.nvim_buf_set_text(
-    buffer,
-    item.line - 1,
-    0,
-    item.line - 1,
-    end_column,
-    { ("[%s]"):format(label) .. (item.label and "" or " ") }
-  )
 end
 
 local function send_now()
