@@ -1,4 +1,5 @@
 import asyncio
+import os
 import random
 import resource
 import sqlite3
@@ -9,6 +10,8 @@ import pytest
 from pygls.exceptions import JsonRpcException
 
 from midcourse.model.scripted.script import Hold, call, say, think
+from midcourse.session.layout import Home
+from midcourse.session.stored import long_unused
 from tests.support.commands import descendants, running, waiting_command
 from tests.support.crashes import Tally, crash_repeatedly
 from tests.support.replies import bash, start_and_hold, user_texts, write
@@ -139,3 +142,21 @@ async def test_a_newer_or_damaged_journal_is_refused_and_left_as_it_is(
     with pytest.raises(JsonRpcException, match=cause):
         await open_session(session.id)
     assert journal.read_bytes() == before
+
+
+async def test_a_task_that_was_not_answered_before_the_editor_closed_waits_in_the_queue(open_session, model):
+    session = await open_session()
+    await start_and_hold(session, model, text="Keep me.")
+    await session("close")
+    assert (await open_session(session.id)).queued() == ["Keep me."]
+
+
+async def test_only_sessions_in_which_nothing_was_said_are_cleared_away(open_session, state_folder):
+    used, unused = await open_session(), await open_session()
+    await used("queue/pause")
+    await used("queue", text="Keep me.")
+    for session in (used, unused):
+        await session("close")
+    for journal in state_folder.glob("workspaces/*/sessions/*/journal.sqlite"):
+        os.utime(journal, (0, 0))
+    assert long_unused(Home(state_folder, state_folder), used.workspace) == [unused.id]

@@ -122,7 +122,7 @@ class ForegroundCommand:
             if not self._stop_reason and worker.agent.writes:
                 recorder.note(StepCaptured(self.step_id, (await worker.place.capture()).checkpoint))
             if may_thaw():
-                worker.place.saved_by_user.clear()
+                worker.place.saved_by_user = {}
                 self._settled, self._running_since = False, time.time()
                 self.process.thaw()
                 self._show("running")
@@ -134,9 +134,9 @@ class ForegroundCommand:
         if not worker.agent.writes:
             return
         with anyio.CancelScope(shield=True):
-            capture = await place.capture()
-        changes = tuple(change for change in capture.changes if change.path not in place.saved_by_user)
-        uncertain = bool(changes) and (self._beside_job or worker.services.others_wrote_since(self._running_since))
+            capture, beside_user = await place.capture_command()
+        changes, others_wrote = capture.changes, worker.services.others_wrote_since
+        uncertain = bool(changes) and (beside_user or self._beside_job or others_wrote(self._running_since))
         worker.services.diagnostics.follow(change.path for change in changes)
         worker.recorder.note(StepCaptured(self.step_id, capture.checkpoint, changes, uncertain, capture.uncovered))
 

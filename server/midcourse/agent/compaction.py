@@ -31,7 +31,7 @@ def is_crowded(worker: Worker, tail: list[Block]) -> bool:
     conversation, policy = worker.agent.conversation, worker.services.policy
     share = conversation.tokens(tail) / worker.services.context_window
     limit = (policy.compact_first_above or 1.0) if worker.agent.gate.unread else FULL
-    return share > limit and len(conversation.turns) > 2
+    return share > (limit if len(conversation.turns) > 2 else 1.0) and bool(conversation.turns)
 
 
 async def compact(worker: Worker, *, overflows: int) -> bool:

@@ -162,6 +162,8 @@ class Loop:
 
 async def _end(worker: Worker, outcome: Outcome, reason: str | None) -> None:
     agent, services = worker.agent, worker.services
+    if outcome == "interrupted" and worker.cut_off:
+        outcome, reason = "failed", worker.cut_off
     if outcome == "interrupted" or worker.parent is not None:
         await services.jobs.stop_those_of(agent, explicit_too=worker.parent is not None)
     for work in worker.foreground:

@@ -3,7 +3,9 @@
 import asyncio
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -11,10 +13,11 @@ import anyio
 import anyio.abc
 
 from midcourse.agent.recorder import Recorder
+from midcourse.core.errors import Refused
 from midcourse.core.events import StepCaptured
 from midcourse.snapshots.cover import Cover
 from midcourse.snapshots.store import Capture
-from midcourse.workspace.files import Files
+from midcourse.workspace.files import Files, Loaded
 
 T = TypeVar("T")
 
@@ -30,7 +33,8 @@ class Place:
         """While an edit, an undo or its checkpoint is under way, no effect starts."""
         self.landing = 0
         """Writes that have passed the gate. A steer is answered only after them."""
-        self.saved_by_user: set[str] = set()
+        self.saved_by_user: dict[str, Loaded] | None = None
+        """While a command runs: what the editor has saved meanwhile."""
         # One thread, so that captures happen in the order in which they were asked for.
         self._thread = ThreadPoolExecutor(1, "snapshots")
 
@@ -53,6 +57,28 @@ class Place:
 
     async def capture(self) -> Capture:
         return await self.in_order(self.cover.capture)
+
+    def note_save(self, path: Path) -> None:
+        if self.saved_by_user is not None and self.covers(path):
+            with suppress(Refused):
+                if loaded := self.files.load(path):
+                    self.saved_by_user[self.files.name(path)] = loaded
+
+    async def capture_command(self) -> tuple[Capture, bool]:
+        """What a command changed, and whether the user saved one of the same files. It starts from what they saved."""
+        capture = await self.capture()
+        saved, self.saved_by_user = self.saved_by_user or {}, None
+        changes = []
+        for change in capture.changes:
+            if loaded := saved.get(change.path):
+                with suppress(Refused):
+                    theirs = await self.in_order(
+                        partial(self.cover.record, change.path, (loaded.data, loaded.mode), None)
+                    )
+                    change = replace(change, before=theirs.before)
+            if change.before != change.after:
+                changes.append(change)
+        return replace(capture, changes=tuple(changes)), any(change.path in saved for change in changes)
 
     def covers(self, path: Path) -> bool:
         return any(path.is_relative_to(root) for root in self.cover.roots)

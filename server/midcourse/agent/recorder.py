@@ -35,7 +35,10 @@ class Recorder:
         self._apply(events)
 
     async def sync(self) -> None:
-        await anyio.to_thread.run_sync(self._journal.sync)
+        await anyio.to_thread.run_sync(self.sync_now)
+
+    def sync_now(self) -> None:
+        self._journal.sync()
 
     def changed(self) -> None:
         """Call after any change to something that may be waited for."""

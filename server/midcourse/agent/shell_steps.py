@@ -52,16 +52,17 @@ async def _try_to_start(worker: Worker, call: Call, args: BashArgs, grant: Grant
     if worker.agent.writes:
         with worker.recorder.unless(lambda: worker.agent.gate.shut):
             checkpoint = (await place.capture()).checkpoint
-    if grant.irreversible:
-        await worker.recorder.sync()
     step_id = ledger.next_step_id()
     beyond_undo = "what the background job changes" if args.background and not grant.irreversible else grant.beyond_undo
 
     def pass_gate_and_journal() -> bool:
         if not worker.may_start or ledger.next_step_id() != step_id:
             return False
-        place.saved_by_user.clear()
+        if worker.agent.writes and not args.background:
+            place.saved_by_user = {}
         worker.start_step(call, args.command, checkpoint=checkpoint, beyond_undo=beyond_undo)
+        if grant.irreversible:
+            worker.recorder.sync_now()  # Not even a power cut may make us forget that it started.
         return True
 
     def show(text: str) -> None:

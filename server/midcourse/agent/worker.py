@@ -55,6 +55,8 @@ class Worker:
     confirmed: dict[str, int] = field(default_factory=dict)
     """Irreversible commands that the user allowed with the plan, and how many steers there had been by then."""
     ended: bool = False
+    cut_off: str | None = None
+    """Why it is being stopped, where that is not the user's verdict on the task."""
     tasks: TaskGroup = field(init=False)
     _stop_asked: bool = False
     _forced: bool = False

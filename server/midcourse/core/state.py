@@ -349,7 +349,7 @@ class SessionState:
     def _on_undone(self, event: ev.Undone) -> None:
         self.ledger.undo(event)
         self.main.forget_content([change.path for change in event.changes])
-        if event.rewind_to:
+        if event.rewind_to and self.can_rewind_to(event.rewind_to):  # A run may have begun while files were written.
             self._rewind(event.id, event.rewind_to)
 
     def _rewind(self, undo_id: str, node_id: str) -> None:

@@ -1,5 +1,6 @@
 """What each request does: from wire types to a call on the session, and back."""
 
+from dataclasses import replace
 from typing import Any
 
 import anyio
@@ -109,6 +110,7 @@ def _message(session: Session, params: wire.MessageParams) -> Message:
     """Attachments are read without yielding, so that a later message cannot overtake this one."""
     files, is_resend = session.services.workspace.files, params.id in session.state.inbox.places
     attachments = [] if is_resend else [load_attachment(files, **dict(each)) for each in params.attachments]
+    attachments = [replace(each, text=session.services.masked(each.text)) for each in attachments]
     return new_message(params.text, attachments, params.id)
 
 

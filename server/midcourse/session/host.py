@@ -17,6 +17,7 @@ from midcourse.agent.jobs import Jobs
 from midcourse.agent.place import Place
 from midcourse.agent.recorder import Recorder
 from midcourse.agent.services import Folders, Services
+from midcourse.agent.supervisor.watch import supervise
 from midcourse.agent.undo import landed_tokens
 from midcourse.core.errors import Refused, first_cause
 from midcourse.core.events import Configured, Opened, Shown
@@ -88,8 +89,7 @@ class Host:
     def file_saved(self, path: Path) -> None:
         """What the editor saves while a command runs is the user's change, not the command's."""
         for session in self.sessions.values():
-            place = session.services.workspace
-            place.saved_by_user.add(place.files.name(path))
+            session.services.workspace.note_save(path)
 
     async def close(self) -> None:
         async with anyio.create_task_group() as closing_all:
@@ -183,6 +183,9 @@ class Host:
         services.tasks.start_soon(_cover, services)
         await anyio.lowlevel.checkpoint()  # The first snapshot goes ahead of recovery, which compares against it.
         await recover(services)
+        if (mode := loaded.settings.supervisor) != "off":
+            reviewer, cap = loaded.settings.supervisor_model, loaded.settings.supervisor_max_tokens
+            services.tasks.start_soon(supervise, services, mode, reviewer, cap)
         recorder.record(Opened(str(self.workspace), __version__), actor=actor)
         # The session's own choice of model outlasts a restart; wider permissions do not.
         chosen = recorder.state.configured
@@ -195,9 +198,15 @@ class Host:
             recorder.changed,
             lambda problem: recorder.note(Shown("error", services.masked(problem))),
         )
+        services.tasks.start_soon(self._delete_unused)
         recorder.state.board.set(untrusted=loaded.untrusted)
         session.publisher.flush()
         recorder.state.board.recording = True
+
+    async def _delete_unused(self) -> None:
+        for session_id in await anyio.to_thread.run_sync(stored.long_unused, self.home, self.workspace):
+            with suppress(Refused, OSError):
+                await self.delete(session_id)
 
     def _others_wrote(self, session_id: str, since: float) -> bool:
         with suppress(OSError):

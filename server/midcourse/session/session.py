@@ -51,6 +51,7 @@ class Session:
     async def close(self) -> None:
         self.closing = True
         if worker := self.services.workers.get(MAIN):
+            worker.cut_off = None if worker.stopping else "The session was closed during this run."
             worker.stop()
         self.recorder.changed()
         await self.closed.wait()

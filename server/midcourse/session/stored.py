@@ -3,6 +3,8 @@
 import gc
 import json
 import re
+import time
+from contextlib import suppress
 from pathlib import Path
 
 from midcourse.core.errors import Refused
@@ -16,6 +18,8 @@ from midcourse.session.live import live_sessions
 
 _FIRST_MESSAGE = "SELECT data FROM events WHERE kind IN ('RunStarted', 'Queued') ORDER BY seq LIMIT 1"
 _LAST_TIME = "SELECT at FROM events ORDER BY seq DESC LIMIT 1"
+_EMPTY_JOURNAL_BYTES = 16_384
+_WEEK = 7 * 24 * 3600
 
 
 def find_journal(home: Home, workspace: Path, session_id: str) -> Path:
@@ -39,6 +43,18 @@ def summaries(home: Home, workspace: Path) -> list[SessionSummary]:
         except (Refused, ValueError):
             found.append(SessionSummary(name, "(cannot be read)", 0, name in live))
     return sorted(found, key=lambda each: each.updated, reverse=True)
+
+
+def long_unused(home: Home, workspace: Path) -> list[str]:
+    """Sessions that an editor opened over a week ago, and in which nothing was ever said."""
+    found = []
+    for path in home.journals(workspace):
+        with suppress(Refused, OSError):
+            status = path.stat()
+            if status.st_size <= _EMPTY_JOURNAL_BYTES and status.st_mtime < time.time() - _WEEK:
+                with reading(path) as journal:
+                    found += [] if journal.execute(_FIRST_MESSAGE).fetchone() else [path.parent.name]
+    return found
 
 
 def replay(path: Path, workspace: Path) -> SessionState:
