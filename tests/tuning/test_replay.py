@@ -146,10 +146,11 @@ async def test_late_steer_is_replayed_as_if_in_time(user_session, model, export,
 async def test_case_whose_checkpoint_is_gone_is_left_out_of_the_search(missed, home, rig, tmp_path):
     cases = recorded(home, missed).cases
     async with rig() as rig:
-        assert [each.id for each in case_subjects(rig, home, cases)[0]] == [cases[0].id]
-        shutil.rmtree(rig.folder / cases[0].id)
+        (subject,), _ = await case_subjects(rig, home, cases)
+        assert (await subject.order(Policy(), 0).run()).why == "the steer was never acknowledged"
+        assert list(rig.folder.iterdir()) == []
         shutil.rmtree(home.store(missed.workspace))
-        subjects, (problem,) = case_subjects(rig, home, cases)
+        subjects, (problem,) = await case_subjects(rig, home, cases)
     assert subjects == [] and "left out" in problem
     with pytest.raises(Refused, match="has no files"):
         export_case(home, cases[0], tmp_path / "case")
@@ -166,5 +167,6 @@ async def test_exported_case_replays_from_the_command_line(missed, midcourse, mo
     midcourse("stats", "--export", case["id"], "--to", tmp_path / "out")
     assert "already exists" in midcourse("stats", "--export", case["id"], "--to", tmp_path / "out", status=1)
     model.reply(acknowledge())
-    assert midcourse("tune", "--replay", tmp_path / "out", "--json")["success"]
+    assert midcourse("tune", "--replay", tmp_path / "out", "--json", "--transcripts", tmp_path / "kept")["success"]
+    assert ["Acknowledged" in path.read_text() for path in (tmp_path / "kept").iterdir()] == [True]
     assert "no case" in midcourse("tune", "--replay", "nothing", status=1)

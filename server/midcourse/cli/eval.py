@@ -26,17 +26,17 @@ from midcourse.tuning.strategies import STRATEGIES, Strategy
 from midcourse.tuning.tasks import Task, load_tasks
 
 _COUNT = click.IntRange(min=1)
-_AMOUNT = click.FloatRange(min=0, min_open=True)
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+_FOLDER = click.Path(file_okay=False, path_type=Path)
 _OPTIONS: list[tuple[str, Any, Any, str, str]] = [
     ("--repeats", _COUNT, 1, "N", "Trials of each task."),
     ("--jobs", _COUNT, 1, "N", "Trials at once."),
     ("--trials", click.IntRange(min=0), 300, "N", "Budget: new trials."),
-    ("--minutes", _AMOUNT, None, "N", "Budget: start no trial after this long."),
+    ("--minutes", _COUNT, None, "N", "Budget: start no trial after this long."),
     ("--tokens", _COUNT, None, "N", "Budget: tokens read and written. --max-cost sets one in dollars."),
     ("--replies", _COUNT, Limits.replies, "N", "A trial's replies before the correction, and again after it."),
     ("--reply-tokens", _COUNT, Limits.reply_tokens, "N", "The longest reply."),
-    ("--timeout", _AMOUNT, Limits.seconds, "SECONDS", "The longest trial."),
+    ("--timeout", _COUNT, Limits.seconds, "SECONDS", "The longest trial."),
 ]
 
 
@@ -48,6 +48,7 @@ class Plan:
     repeats: int
     jobs: int
     fresh: bool
+    transcripts: Path | None
     budget: Budget
     limits: Limits
     overrides: dict[str, Any]
@@ -73,8 +74,9 @@ def trial_options(command: Callable[..., None]) -> Callable[..., None]:
             take("repeats"),
             take("jobs"),
             take("fresh"),
+            take("transcripts"),
             Budget(take("trials"), take("minutes"), take("tokens"), overrides.get("maxCost")),
-            Limits(take("replies"), take("reply_tokens"), float(take("timeout"))),
+            Limits(take("replies"), take("reply_tokens"), take("timeout")),
             overrides,
         )
         command(plan=plan, **given)
@@ -86,6 +88,7 @@ def trial_options(command: Callable[..., None]) -> Callable[..., None]:
             click.option(flag, type=kind, default=default, metavar=value, help=meaning, show_default=True)
             for flag, kind, default, value, meaning in _OPTIONS
         ),
+        click.option("--transcripts", type=_FOLDER, metavar="FOLDER", help="Keep each new trial's events here."),
         click.option("--fresh", is_flag=True, help="Run trials again that were finished earlier."),
     ]
     return functools.reduce(lambda decorated, option: option(decorated), reversed(options), with_plan)
@@ -95,6 +98,7 @@ def trial_options(command: Callable[..., None]) -> Callable[..., None]:
 async def open_lab(home: Home, plan: Plan) -> AsyncIterator[Lab]:
     """With a progress bar on a terminal, and elsewhere a line for each trial."""
     async with open_rig(home, Path.cwd(), plan.overrides, plan.limits) as rig:
+        rig.transcripts = plan.transcripts
         path = home.state / "tuning" / "trials.jsonl"
         logbook = Logbook(path, rig.identity, plan.budget, jobs=plan.jobs, fresh=plan.fresh)
         columns = BarColumn(), MofNCompleteColumn(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False)

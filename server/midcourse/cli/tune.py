@@ -16,9 +16,8 @@ from midcourse.cli.options import json_option
 from midcourse.cli.stats import all_option, as_data, find_case, recorded_sessions
 from midcourse.session.layout import Home
 from midcourse.session.policy_store import History, PolicyStore, changes_of
-from midcourse.tuning.bundles import export_case
 from midcourse.tuning.candidates import CHOICES
-from midcourse.tuning.replay import replay_case
+from midcourse.tuning.replay import replay_case, replay_recorded
 from midcourse.tuning.rig import Trial, open_rig
 from midcourse.tuning.search import ALPHA, FEWEST_WINS, Comparison, Round, Verdict
 from midcourse.tuning.tuner import Tuner, Tuning, case_subjects, task_subjects
@@ -80,16 +79,16 @@ def command(
 async def _replay(home: Home, plan: Plan, case: str) -> Trial:
     recorded = None if Path(case).is_dir() else find_case(home, case)
     async with open_rig(home, Path.cwd(), plan.overrides, plan.limits) as rig:
-        folder = rig.folder / "case" if recorded else Path(case)
-        if recorded:
-            export_case(home, recorded, folder)
-        return await replay_case(rig, folder, policy_in_force(home))
+        rig.transcripts, policy = plan.transcripts, policy_in_force(home)
+        return await (
+            replay_recorded(rig, home, recorded, policy) if recorded else replay_case(rig, Path(case), policy)
+        )
 
 
 async def _tune(home: Home, plan: Plan, fields: tuple[str, ...], everywhere: bool, dry_run: bool) -> Tuning:
     cases = [case for session in recorded_sessions(home, everywhere) for case in session.cases]
     async with open_lab(home, plan) as lab:
-        subjects, problems = case_subjects(lab.rig, home, cases)
+        subjects, problems = await case_subjects(lab.rig, home, cases)
         echo((Line(problem, "warn") for problem in problems), err=True)
         subjects += task_subjects(lab.rig, plan.tasks)
         tuner = Tuner(lab.rig, lab.logbook, PolicyStore(home.state), subjects, fields, plan.repeats, lab.expect)

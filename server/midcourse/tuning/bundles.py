@@ -12,12 +12,12 @@ import re
 import shutil
 import sqlite3
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Literal, NoReturn
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from midcourse.core import events as ev
 from midcourse.core.changes import FileChange, Version
@@ -40,7 +40,7 @@ _NOT_THE_CONVERSATION = (ev.Opened, ev.Configured, ev.Audited, ev.Shown, ev.Spen
 
 class Manifest(BaseModel):
     format: Literal[1] = 1
-    id: str
+    id: str = Field(pattern=r"^[\w-]+$")
     kind: FailureKind
     signs: list[Sign]
     why: str
@@ -91,12 +91,15 @@ def export_case(home: Home, case: Case, folder: Path) -> None:
             for version in {side for each in prefix for change in _changes(each) for side in _sides(change)}:
                 with suppress(Refused):  # An old change that was pruned could not be undone in the session either.
                     (made / "saved" / version.blob).write_bytes(store.read(version))
-            lines = [f'{{"kind":"{type(each).__name__}","data":{encode(each)}}}\n' for each in prefix]
-            (made / "prefix.jsonl").write_text("".join(lines))
+            (made / "prefix.jsonl").write_text(as_lines(prefix))
             (made / "case.json").write_text(json.dumps(_manifest(case, checkpoint).model_dump(), indent=2) + "\n")
             made.rename(folder)
     except OSError as error:
         raise Refused(f"{folder} cannot be written ({error.strerror}). Choose another place.") from None
+
+
+def as_lines(events: Iterable[ev.Event]) -> str:
+    return "".join(f'{{"kind":"{type(each).__name__}","data":{encode(each)}}}\n' for each in events)
 
 
 def read_manifest(folder: Path) -> Manifest:

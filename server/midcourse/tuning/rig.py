@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+import time
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass, field, replace
@@ -24,6 +25,7 @@ from midcourse.session.layout import Home
 from midcourse.session.session import Session
 from midcourse.session.settings import LoadedSettings, load_settings
 from midcourse.session.trust import Trust
+from midcourse.tuning.bundles import as_lines
 from midcourse.workspace.removal import remove_tree
 from midcourse.workspace.sandbox.support import sandbox_problem
 
@@ -217,6 +219,8 @@ class Rig:
         }
         self._model, self._home = model, home
         self._taken: set[int] = set()
+        self.transcripts: Path | None = None
+        """A folder in which to keep each trial's events."""
 
     @property
     def identity(self) -> dict[str, Any]:
@@ -226,7 +230,7 @@ class Rig:
         return chosen | vars(self.limits) | {"server": "local" if endpoint.loopback else endpoint.label}
 
     @contextmanager
-    def bench(self, hidden: Sequence[Path] = ()) -> Iterator[Bench]:
+    def bench(self, name: str, hidden: Sequence[Path] = ()) -> Iterator[Bench]:
         """Folders are used again, because the system prompt names them and a new name would miss the prompt cache."""
         number = min(set(range(len(self._taken) + 1)) - self._taken)
         folder = self.folder / str(number)
@@ -234,10 +238,20 @@ class Rig:
         self._taken.add(number)
         private = [each for each in (self._home.state, self._home.config, *hidden) if not folder.is_relative_to(each)]
         try:
-            yield Bench(self, folder, tuple(private), Meter(self._model, self.limits))
+            yield (bench := Bench(self, folder, tuple(private), Meter(self._model, self.limits)))
+            if self.transcripts and bench.events:
+                _keep(self.transcripts, name, bench.events)
         finally:
             remove_tree(folder)
             self._taken.remove(number)
+
+
+def _keep(folder: Path, name: str, events: Sequence[ev.Event]) -> None:
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        (folder / f"{time.time_ns() // 1_000_000}-{name}.jsonl").write_text(as_lines(events))
+    except OSError as error:
+        raise Refused(f"{folder} cannot be written ({error.strerror}). Choose another for --transcripts.") from None
 
 
 @asynccontextmanager

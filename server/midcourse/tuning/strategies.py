@@ -8,7 +8,7 @@ from midcourse.core.view import MAIN
 from midcourse.session.messages import new_message
 from midcourse.session.session import Session
 from midcourse.tuning.rig import ACTOR, Bench, Rig, Trial
-from midcourse.tuning.tasks import Task, failed_check, lay_out
+from midcourse.tuning.tasks import BUILT_IN, Task, failed_check, lay_out
 from midcourse.workspace.removal import remove_tree
 
 Strategy = Literal["steer", "queue", "restart"]
@@ -64,7 +64,7 @@ class _User:
 
 
 async def run_task(rig: Rig, task: Task, strategy: Strategy, policy: Policy) -> Trial:
-    with rig.bench() as bench:
+    with rig.bench(f"{task.id}-{strategy}", hidden=[BUILT_IN]) as bench:
         lay_out(bench.workspace, task.files)
         async with bench.session(policy) as session:
             user = _User(task, strategy, bench, session)

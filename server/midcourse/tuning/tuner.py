@@ -4,7 +4,6 @@ import zlib
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
-from pathlib import Path
 
 from midcourse.core.errors import Refused
 from midcourse.core.policy import Policy
@@ -12,11 +11,10 @@ from midcourse.core.view import MAIN
 from midcourse.session.layout import Home
 from midcourse.session.policy_store import PolicyStore, changes_of
 from midcourse.tuning import candidates
-from midcourse.tuning.bundles import export_case
 from midcourse.tuning.evaluation import task_order
 from midcourse.tuning.logbook import Logbook, Order, OutOfBudget
 from midcourse.tuning.records import Case
-from midcourse.tuning.replay import replay_case
+from midcourse.tuning.replay import exported, replay_recorded
 from midcourse.tuning.rig import Rig, Trial
 from midcourse.tuning.search import FEWEST_WINS, Round, Search
 from midcourse.tuning.tasks import Task
@@ -52,27 +50,28 @@ def task_subjects(rig: Rig, tasks: Sequence[Task]) -> list[Subject]:
     return [Subject(task.id, task.correction, task.held_out, partial(task_order, rig, task, "steer")) for task in tasks]
 
 
-def case_subjects(rig: Rig, home: Home, cases: Sequence[Case]) -> tuple[list[Subject], list[str]]:
+async def case_subjects(rig: Rig, home: Home, cases: Sequence[Case]) -> tuple[list[Subject], list[str]]:
     """The newest cases that a policy could have changed, one for each steer, and why any could not be used."""
     subjects, problems = [], []
     tunable = [case for case in cases if case.by_agent and (case.steer is None or case.steer.agent == MAIN)]
     distinct = {(case.journal, case.cut): case for case in reversed(tunable)}
     for case in sorted(distinct.values(), key=lambda case: -case.at)[:MOST_CASES]:
-        folder = rig.folder / case.id
         try:
-            export_case(home, case, folder)
+            async with exported(rig, home, case):
+                pass
         except Refused as refusal:
             problems.append(f"Case {case.id} is left out. {refusal}")
             continue
         # By session and for good: its cases are alike, and one that was searched must never be held out later.
         held_out = zlib.crc32(case.journal.parent.name.encode()) % 3 == 0
         message = case.steer.message.text if case.steer else case.task
-        subjects.append(Subject(case.id, message, held_out, partial(_case_order, rig, case, folder)))
+        subjects.append(Subject(case.id, message, held_out, partial(_case_order, rig, home, case)))
     return subjects, problems
 
 
-def _case_order(rig: Rig, case: Case, folder: Path, policy: Policy, repeat: int) -> Order:
-    return Order([case.id, case.signs, asdict(policy), repeat], case.id, partial(replay_case, rig, folder, policy))
+def _case_order(rig: Rig, home: Home, case: Case, policy: Policy, repeat: int) -> Order:
+    key = [case.id, case.signs, asdict(policy), repeat]
+    return Order(key, case.id, partial(replay_recorded, rig, home, case, policy))
 
 
 @dataclass
@@ -152,7 +151,7 @@ class Tuner:
         return candidates.neighbours(policy, wordings, fields)
 
     async def _ask_writer(self, question: str) -> str:
-        with self.rig.bench() as bench:
+        with self.rig.bench("wordings") as bench:
             return await bench.consult(candidates.WRITER, question)
 
 
