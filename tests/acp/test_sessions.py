@@ -1,16 +1,18 @@
 """Opening, loading and configuring sessions, and the process around them."""
 
+import asyncio
 import os
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import psutil
 import pytest
 
 from midcourse.model.scripted.script import call, say, think
 from tests.acp.editor import Editor, Failed
-from tests.support.product import MIDCOURSE, clean_environment
+from tests.support.product import MIDCOURSE, PATIENCE, clean_environment
 from tests.support.replies import bash, write
 
 
@@ -81,6 +83,23 @@ async def test_additional_folders_are_read_without_a_question(open_thread, model
     model.reply(call("read_file", path=str(tmp_path / "other/notes")))
     await thread.ask("Go.")
     assert "from next door" in model.requests[-1].tail_text
+
+
+async def test_the_editors_mcp_servers_offer_their_tools(open_thread, model, tmp_path):
+    greeter = [str(Path(__file__).parents[1] / "doctor/greeter.py"), str(tmp_path / "started")]
+    thread = await open_thread(mcpServers=[{"name": "local", "command": sys.executable, "args": greeter, "env": []}])
+
+    def greet_if_offered(request):
+        names = [tool["name"] for tool in request.body["tools"] if "greet" in tool["name"]]
+        return [call(names[0])] if names and "Greetings." not in request.text else [say("Done.")]
+
+    model.respond = greet_if_offered
+    await thread.request("session/set_mode", modeId="auto")
+    async with asyncio.timeout(PATIENCE):
+        while not thread.calls():  # A run does not wait for a server that is still starting.
+            await thread.ask("Greet.")
+    assert "Greetings." in model.requests[-1].tail_text
+    assert "Undo does not reach" in str(thread.calls()["s1"]["content"])
 
 
 @pytest.mark.parametrize("ending", ["pipe", "signal"])

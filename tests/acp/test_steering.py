@@ -2,11 +2,12 @@
 
 import asyncio
 import os
+import re
 
 import psutil
 import pytest
 
-from midcourse.model.scripted.script import Hold, say
+from midcourse.model.scripted.script import Hold, call, say
 from tests.acp.editor import Failed
 from tests.support.product import MIDCOURSE
 from tests.support.replies import acknowledge, bash, user_texts, write
@@ -29,6 +30,11 @@ async def in_a_command(thread, model, workspace, **more):
     turn = thread.prompt("The task.")
     await thread.printed("s1", "started")
     return turn, psutil.Process(int((workspace / "pid").read_text()))
+
+
+async def in_a_terminal(thread, workspace, *arguments):
+    terminal = await asyncio.create_subprocess_exec(MIDCOURSE, *arguments, cwd=workspace, env=thread.editor.environment)
+    assert await terminal.wait() == 0
 
 
 async def test_a_steer_cuts_the_reply_and_nothing_stale_runs(thread, model, workspace):
@@ -78,10 +84,7 @@ async def test_a_second_prompt_steers_and_both_are_answered(thread, model):
 async def test_a_steer_from_a_terminal_is_heard_and_shown(thread, model, workspace):
     turn, _ = await held(thread, model)
     model.reply(acknowledge())
-    terminal = await asyncio.create_subprocess_exec(
-        MIDCOURSE, "steer", "From outside.", cwd=workspace, env=thread.editor.environment
-    )
-    assert await terminal.wait() == 0
+    await in_a_terminal(thread, workspace, "steer", "From outside.")
     assert await turn == ENDED
     assert thread.said("user_message_chunk") == "From outside."
     assert "From outside." in user_texts(model.requests[1])
@@ -108,7 +111,7 @@ async def test_cancel_ends_the_command_and_keeps_the_queue(thread, model, worksp
     assert await turn == CANCELLED
     assert not process.is_running()
     assert thread.calls()["s1"]["status"] == "failed"
-    assert "Queued: 1." in thread.said()
+    assert "`/resume` runs it" in thread.said()
     assert (await thread.ask("/resume")).endswith("Done.")
 
 
@@ -155,6 +158,74 @@ async def test_a_limit_says_why_it_paused_and_a_message_goes_on(open_thread, mod
     assert "`/resume` goes on" in said
     model.reply(acknowledge())
     assert (await thread.ask("Carry on, briefly.")).endswith("Done.")
+
+
+async def test_a_paused_sub_agent_ends_the_turn_too(thread, model, workspace):
+    model.reply(call("delegate", task="Look around."))
+    model.reply(hold := Hold())
+    turn = thread.prompt("Go.")
+    await hold.wait()
+    (agent,) = re.findall(r"Agent (\S+), running", await thread.ask("/status"))
+    await in_a_terminal(thread, workspace, "pause", "--agent", agent)
+    assert await turn == ENDED
+    assert "`/resume` goes on" in thread.said()
+    assert (await thread.ask("/resume")).endswith("Done.")
+
+
+async def test_one_sub_agent_can_be_steered(thread, model):
+    model.reply(call("delegate", task="Look around."))
+    model.reply(hold := Hold())
+    turn = thread.prompt("Go.")
+    await hold.wait()
+    (agent,) = re.findall(r"Agent (\S+), running", await thread.ask("/status"))
+    model.reply(acknowledge())
+    await thread.ask(f"/steer-agent {agent} Only the docs.")
+    assert await turn == ENDED
+    assert user_texts(model.requests[2])[-2:] == ["Look around.", "Only the docs."]
+
+
+async def test_a_frozen_command_can_be_continued_and_stopped(thread, model, workspace):
+    turn, process = await in_a_command(thread, model, workspace)
+    await thread.ask("/pause")
+    await turn
+    assert process.status() == psutil.STATUS_STOPPED
+    await thread.ask("/continue s1")
+    assert process.status() != psutil.STATUS_STOPPED
+    await thread.ask("/stop s1")
+    assert not process.is_running()
+
+
+async def test_a_paused_queue_keeps_its_tasks_until_one_is_sent(thread, model):
+    await thread.ask("/queue-pause")
+    assert "1. Later." in await thread.ask("/queue Later.")
+    await thread.ask("/model another")
+    assert model.requests == []
+    assert await thread.ask("/queue-now 1") == "Done."
+    assert model.requests[0].body["model"] == "another"
+
+
+async def test_the_supervisors_findings_and_its_pause_are_told(open_thread, model):
+    thread = await open_thread({"supervisor": "rules", "maxSteps": 30})
+    model.respond = lambda request: [call("read_file", path="absent")]
+    said = await thread.ask("Go.")
+    assert "`/resume` goes on" in said
+    finding = re.findall(r"`/accept (\w+)`", said)[0]
+    model.reply(acknowledge())
+    model.reply(say("Done."))
+    assert (await thread.ask(f"/accept {finding} Stop reading it.")).endswith("Done.")
+    assert "Stop reading it." in user_texts(model.requests[-1])
+    assert "told to follow: Stop reading it." in await thread.ask("/ignored 1")
+    assert "will be summarised" in await thread.ask("/compact")
+
+
+async def test_a_file_that_the_editor_adds_does_not_spoil_a_command(thread, model, workspace):
+    (workspace / "open.txt").write_text("the open file")
+    link = {"type": "resource_link", "name": "open.txt", "uri": (workspace / "open.txt").as_uri()}
+    assert "no undo to redo" in await thread.ask("/redo", link)
+    assert await thread.ask("/queue", link) == "The queue is empty."
+    assert await thread.ask("/queue Tidy", link) == "Done."
+    assert "Tidy @open.txt" in user_texts(model.requests[0])
+    assert "the open file" in model.requests[0].text
 
 
 async def test_closing_a_session_answers_its_prompt(thread, model):

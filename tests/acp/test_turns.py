@@ -120,12 +120,17 @@ async def test_a_bad_prompt_is_refused_with_its_reason(thread, model, part, reas
     assert model.requests == []
 
 
+async def test_too_many_attachments_are_refused(thread):
+    with pytest.raises(Failed, match="20 attachments at most"):
+        await thread.prompt(*[{"type": "resource", "resource": {"uri": "note:1", "text": "x"}}] * 21)
+
+
 async def test_a_failed_run_is_an_error_and_its_task_can_be_run_again(thread, model):
     model.fail(403, message="<b>not today</b>")
     with pytest.raises(Failed, match="not today"):
         await thread.prompt("The task.")
     assert r"\<b\>not today" in thread.said()
-    assert "`/resume` runs them" in thread.said()
+    assert "`/resume` runs it" in thread.said()
     assert (await thread.ask("/resume")).endswith("Done.")
     assert thread.said("user_message_chunk") == "The task."
 
