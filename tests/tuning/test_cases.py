@@ -84,6 +84,12 @@ async def test_stopped_command_is_inconsistent_until_its_changes_are_undone(user
         assert failures(home, session) == []
 
 
+async def test_change_built_on_undone_work_is_inconsistent(user_session, model, home, sandbox):
+    async with user_session() as session:
+        await steered_run(session, model, [acknowledge(undo=["s1"])], before=[write("a"), bash("cp a b")])
+        assert failures(home, session) == [("inconsistent", "built_on_undone")]
+
+
 async def test_finding_against_a_steer_counts_as_ignored_unless_dismissed(user_session, model, home):
     async with user_session() as session:
         await steered_run(session, model, [acknowledge(), say("Tabs it is.")])

@@ -5,7 +5,7 @@ import pytest
 
 from midcourse.core.errors import Refused
 from midcourse.core.policy import Policy
-from midcourse.model.scripted.script import call, say, think
+from midcourse.model.scripted.script import Hold, call, say, think
 from midcourse.session.messages import new_message
 from midcourse.tuning.bundles import export_case, moved
 from midcourse.tuning.replay import replay_case
@@ -62,7 +62,6 @@ async def test_replay_asks_as_the_session_did_but_under_the_new_policy(missed, e
     again = model.requests[asked]
     assert trial.success
     assert again.text == original.text.replace(Policy().notice, "Call acknowledge, now.") != original.text
-    assert str(missed.workspace) not in again.system
 
 
 async def test_replay_fails_if_the_steer_is_missed_again(missed, export, model, rig):
@@ -155,6 +154,55 @@ async def test_case_whose_checkpoint_is_gone_is_left_out_of_the_search(missed, h
     with pytest.raises(Refused, match="has no files"):
         export_case(home, cases[0], tmp_path / "case")
     assert not (tmp_path / "case").exists() and not home.store(missed.workspace).exists()
+
+
+async def test_paths_in_the_conversation_lead_to_the_copy(user_session, model, workspace, export, rig):
+    async with user_session() as session:
+        await steered_run(session, model, [write("stale.txt")], [acknowledge()], steer=f"Look in {workspace}/src.")
+    async with rig() as rig:
+        await replay_case(rig, export(session), Policy())
+    assert f"Look in {rig.folder}/" in model.requests[-1].text
+
+
+async def test_case_has_a_sub_agents_merged_work_and_not_its_worktree(user_session, model, workspace, export):
+    (workspace / "notes.txt").write_text("old\n")
+    async with user_session() as session:
+        model.reply(call("delegate", task="Add a file."))
+        model.reply(write("merged.txt"))
+        model.reply(say("Added."))
+        await steered_run(session, model, [write("stale.txt")], [acknowledge(), write("later.txt")])
+    assert contents(export(session) / "files") == {"notes.txt": b"old\n", "merged.txt": b"text\n"}
+
+
+async def test_steer_to_a_sub_agent_is_a_case_that_is_exported_but_not_replayed(user_session, model, export, rig):
+    async with user_session() as session:
+        for reply in (call("delegate", task="Add files."), write("a"), hold := Hold(), write("b"), acknowledge()):
+            model.reply(reply)
+        await session.messages.start(new_message("Share it out."), "user")
+        await hold.wait()
+        await session.messages.steer(new_message("Only one file."), "user", agent_id=list(session.state.agents)[1])
+        await until_idle(session)
+    folder = export(session)
+    assert contents(folder / "files") == {}
+    with pytest.raises(Refused, match="sub-agent"):
+        async with rig() as rig:
+            await replay_case(rig, folder, Policy())
+
+
+async def test_dismissed_flag_is_raised_again_unless_the_threshold_changes(
+    user_session, model, export, rig, monkeypatch
+):
+    monkeypatch.setenv("MIDCOURSE_SUPERVISOR", "rules")
+    model.respond = lambda request: [call("read_file", path="gone") if len(request.messages) < 14 else say("Done.")]
+    async with user_session() as session:
+        await session.messages.start(new_message("Wait for the file."), "user")
+        await session.recorder.until(lambda: session.state.status != "running")
+        flag = next(each for each in session.state.board.items("findings").values() if each.state == "flagged")
+        await session.messages.answer_finding(flag.id, "user", accept=False, text=None)
+    folder = export(session)
+    async with rig() as rig:
+        assert "raised the dismissed flag again" in (await replay_case(rig, folder, Policy())).why
+        assert (await replay_case(rig, folder, Policy(supervisor_repeated_failures=5))).success
 
 
 def test_only_the_workspaces_own_path_is_moved():

@@ -88,7 +88,7 @@ def _go_on_from(session: Session, prefix: list[ev.Event]) -> None:
 
 
 def _loose_ends(state: SessionState) -> list[ev.Event]:
-    """Processes cannot be brought back, MCP tools are not offered, and thinking is signed for the old folder."""
+    """Processes cannot be brought back, MCP tools are not offered, and a moved path voids thinking's signature."""
     events: list[ev.Event] = []
     for step in state.ledger.steps.values():
         if step.state == "running":

@@ -218,7 +218,6 @@ class Rig:
             "apiKey": loaded.api_key,
         }
         self._model, self._home = model, home
-        self._taken: set[int] = set()
         self.transcripts: Path | None = None
         """A folder in which to keep each trial's events."""
 
@@ -231,11 +230,8 @@ class Rig:
 
     @contextmanager
     def bench(self, name: str, hidden: Sequence[Path] = ()) -> Iterator[Bench]:
-        """Folders are used again, because the system prompt names them and a new name would miss the prompt cache."""
-        number = min(set(range(len(self._taken) + 1)) - self._taken)
-        folder = self.folder / str(number)
-        folder.mkdir()
-        self._taken.add(number)
+        """`hidden` are kept from the trial's commands, as the user's state and settings are."""
+        folder = Path(tempfile.mkdtemp(dir=self.folder))
         private = [each for each in (self._home.state, self._home.config, *hidden) if not folder.is_relative_to(each)]
         try:
             yield (bench := Bench(self, folder, tuple(private), Meter(self._model, self.limits)))
@@ -243,7 +239,6 @@ class Rig:
                 _keep(self.transcripts, name, bench.events)
         finally:
             remove_tree(folder)
-            self._taken.remove(number)
 
 
 def _keep(folder: Path, name: str, events: Sequence[ev.Event]) -> None:
