@@ -174,9 +174,12 @@ def diffs(files: Iterable[Json]) -> list[Line]:
     return [line for file in files for line in diff_lines(file["diff"])]
 
 
-def preview(undo: Json) -> list[Line]:
-    """The summary comes last, next to the question that follows it."""
-    return [*diffs(undo["files"]), Line(undo["summary"], "bad" if undo["conflicts"] else "plain")]
+def preview(undo: Json, most: int | None = None) -> list[Line]:
+    """At `most` lines of diff. The summary comes last, next to the question that follows it."""
+    lines = diffs(undo["files"])
+    if most is not None and len(lines) > most:
+        lines[most:] = [Line(f"… {count(len(lines) - most, 'more line')}; `midcourse undo --dry-run` shows all", "dim")]
+    return [*lines, Line(undo["summary"], "bad" if undo["conflicts"] else "plain")]
 
 
 def report(text: str, most: int | None = None) -> list[Line]:

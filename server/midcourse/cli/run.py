@@ -3,7 +3,7 @@
 import sys
 import tempfile
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from typing import Any
 
 import click
@@ -67,22 +67,19 @@ def run(
 
 
 def _run_unattended(connect: Callable[[None], Client], first: Json | None, *, as_json: bool, was_typed: bool) -> Exit:
-    with ExitStack() as stack:
-        try:
-            client = stack.enter_context(connect(None))
+    try:
+        with connect(None) as client:
             follower = Unattended(client, as_json=as_json)
             if first:
-                client.ask("start", **first)
-            elif client.view["queue"]:
-                client.ask("queue/resume")
-            else:
+                return follower.run("start", **first)
+            if not client.view["queue"]:
                 raise click.UsageError("That session has nothing queued. Give a TASK, such as 'go on'.")
-        except (Refused, KeyboardInterrupt):
-            # What was typed is in the shell's history, but what was piped may be nowhere else.
-            if first and not was_typed:
-                _keep_unsent(first["text"])
-            raise
-        return follower.finish()
+            return follower.run("queue/resume")
+    except (Refused, KeyboardInterrupt):
+        # What was typed is in the shell's history, but what was piped may be nowhere else.
+        if first and not was_typed:
+            _keep_unsent(first["text"])
+        raise
 
 
 def _keep_unsent(text: str) -> None:

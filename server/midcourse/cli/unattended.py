@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from enum import IntEnum
 from pathlib import Path
+from typing import Any
 
 from midcourse.cli.client import Client, Lost
 from midcourse.cli.lines import Line, count, echo, echo_json, one_line
@@ -29,11 +30,13 @@ class Exit(IntEnum):
 class Unattended:
     """Follows an open session. `watch` is called with the view after each change."""
 
-    def __init__(self, client: Client, *, as_json: bool, watch: Callable[[Mirror], None] = lambda view: None) -> None:
+    def __init__(
+        self, client: Client, *, as_json: bool, watch: Callable[[Mirror], None] = lambda view: None, hint: str = HINT
+    ) -> None:
         self._client, self._as_json, self._watch = client, as_json, watch
-        self._transcript = Transcript(HINT)
+        self._transcript = Transcript(hint)
         self._denied: set[str] = set()
-        self._pause_seen = False
+        self._has_run = self._pause_seen = False
         self._cut_short: Exit | None = None
         view = client.follow()
         self._transcript.catch_up(view, 0)
@@ -43,20 +46,21 @@ class Unattended:
             _complain(f"This folder is not trusted, so it may not {asked}. `midcourse trust` allows that.")
         client.on_change = self._changed
 
-    def finish(self) -> Exit:
-        """Wait until nothing runs, and say how it ended."""
+    def run(self, name: str, **params: Any) -> Exit:
+        """Send the request that starts the work, wait until nothing runs, and say how it ended."""
         client = self._client
         resume = f"`midcourse run --session {client.session_id}`"
-        try:
-            with _signals() as signals:
+        with _signals() as signals:
+            client.ask(name, **params)
+            try:
                 while client.view["status"] != "idle":
-                    if signals in select.select([signals, client], [], [])[0]:
+                    if signals in select.select([signals, client.fileno()], [], [])[0]:
                         self._signalled(os.read(signals, 1)[0])
                     else:
                         client.pump()
-        except Lost as lost:
-            return self._end(Exit.FAILED, f"{lost} The task is saved: {resume} goes on with it.")
-        last, waiting = client.view["lastRun"], len(client.view["queue"])
+            except Lost as lost:
+                return self._end(Exit.FAILED, f"{lost} The task is saved: {resume} goes on with it.")
+        last, waiting = client.view["lastRun"] if self._has_run else None, len(client.view["queue"])
         kept = f"The queue keeps {count(waiting, 'task')}: {resume} goes on from there."
         if self._cut_short is None and last and last["outcome"] == "done":
             return self._end(Exit.DONE, kept if waiting else "")
@@ -82,6 +86,7 @@ class Unattended:
 
     def _changed(self, update: Json | None) -> None:
         view = self._client.view
+        self._has_run |= update is None or any(each.get("field") in ("status", "lastRun") for each in update["changes"])
         if not self._as_json:
             self._transcript.touch(view, update)
             echo(self._transcript.advance(view))

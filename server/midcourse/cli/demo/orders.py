@@ -7,16 +7,16 @@ from typing import NamedTuple
 ORDERS = 41
 CANCELLED = (2, 5, 11, 18, 26, 33, 40)
 
-# The new text is ready before the file is opened, so that a frozen loop holds no file half written for long.
-_UPGRADE = 'new=$(sed s/standard/express/ $f); echo "$new" > $f; echo "$f: $(grep -o -e open -e cancelled $f), express"'
+_EXPRESS = """\
+new=$(sed s/standard/express/ "$1")
+echo "$new" > "$1"
+echo "$1 ($(grep -o -e open -e cancelled "$1")): standard -> express"
+"""
+UPGRADE_OPEN = "for f in $(grep -L cancelled orders/*.json); do sh express.sh $f; done"
 
 
 def upgrade_all(pace: float) -> str:
-    return f"for f in orders/*.json; do {_UPGRADE}; sleep {pace}; done"
-
-
-def upgrade_open() -> str:
-    return f"for f in $(grep -L cancelled orders/*.json); do {_UPGRADE}; done"
+    return f"for f in orders/*.json; do sh express.sh $f; sleep {pace}; done"
 
 
 class Tally(NamedTuple):
@@ -36,6 +36,7 @@ class Tally(NamedTuple):
 
 def create(folder: Path) -> None:
     (folder / "orders").mkdir(parents=True)
+    (folder / "express.sh").write_text(_EXPRESS)
     for number in range(1, ORDERS + 1):
         _path(folder, number).write_text(_order(number, "standard"))
 

@@ -4,7 +4,7 @@ import re
 
 from midcourse.cli.demo import orders
 from midcourse.model.scripted.prompt import blocks_of
-from midcourse.model.scripted.script import Part, Script, call, say
+from midcourse.model.scripted.script import Hold, Part, Script, call, say
 from midcourse.model.scripted.server import Received
 
 TASK = "Switch the orders in orders/ to express shipping."
@@ -15,10 +15,13 @@ _CHANGED_BY_STEP = re.compile(r"\b(s\d+)\b")
 
 
 class DemoModel:
-    """`pace` is the seconds that the loop spends on each order, and `delay` those between a reply's chunks."""
+    """`pace` is the seconds that the loop spends on each order, and `delay` those between a reply's chunks.
 
-    def __init__(self, pace: float, delay: float) -> None:
-        self._loop, self._delay = orders.upgrade_all(pace), delay
+    A correction stops at `hold` before it acts, as a real model takes a moment.
+    """
+
+    def __init__(self, pace: float, delay: float, hold: Hold) -> None:
+        self._loop, self._delay, self._hold = orders.upgrade_all(pace), delay, hold
 
     def __call__(self, request: Received) -> Script:
         return Script(self._reply(request), delay=self._delay)
@@ -47,7 +50,7 @@ class DemoModel:
                 say("Each order has a `shipping` field. One loop will do all 41."),
                 call("bash", command=self._loop),
             ]
-        if any(each["input"].get("command") == orders.upgrade_open() for each in calls):
+        if any(each["input"].get("command") == orders.UPGRADE_OPEN for each in calls):
             return [say("The open orders now ship express, and the cancelled ones are as they were.")]
         return [say("The loop has ended. It did not look at `status`, so it changed cancelled orders too.")]
 
@@ -55,6 +58,7 @@ class DemoModel:
         plan = "I will stop the loop, undo what it changed, and" if steps else "I will"
         return [
             say(f"{SCRIPTED} {plan} change only the open ones."),
+            self._hold,
             call("acknowledge", understanding=UNDERSTOOD, running="stop", undo=steps, affects=steps, kind="revision"),
-            call("bash", command=orders.upgrade_open()),
+            call("bash", command=orders.UPGRADE_OPEN),
         ]

@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
+import anyio
 import click
 
 from midcourse.cli.child import open_session
@@ -16,15 +17,17 @@ from midcourse.cli.lines import Line, echo
 from midcourse.cli.options import PLACEHOLDER_KEY
 from midcourse.cli.run import has_terminal
 from midcourse.cli.unattended import Exit, Unattended
+from midcourse.model.scripted.script import Hold
 from midcourse.model.scripted.server import ScriptedModel
 from midcourse.rpc.mirror import Mirror
+from midcourse.workspace.sandbox.support import sandbox_problem
 
 INTRO = (
     f"This tour runs in a temporary folder with {orders.ORDERS} order files. The server, the shell and the undo are "
     "real. The model is scripted, so no key is needed and nothing leaves this machine."
 )
 NEXT = "For real work, set ANTHROPIC_API_KEY or pass --local MODEL, and use `midcourse run` in your project."
-STEER_AT = "orders/12.json"
+STEER_AT = "orders/07.json"
 
 
 @click.command("demo")
@@ -38,11 +41,13 @@ def command() -> None:
         folder = Path(scratch).resolve() / "shop"
         orders.create(folder)
         _forget_the_users_settings(folder.with_name("state"))
-        model.respond = DemoModel(pace=0.6, delay=0.04) if guided else DemoModel(pace=0.1, delay=0)
-        # The script's commands are fixed and stay in the folder, so they need no sandbox and no question.
-        settings = {"baseUrl": model.url, "apiKey": PLACEHOLDER_KEY, "model": "scripted", "permissions": "auto"}
+        hold = Hold()
+        model.respond = DemoModel(0.6, 0.06, hold) if guided else DemoModel(0.2, 0, hold)
+        # The script's commands are fixed and stay in the folder, so the lack of a sandbox needs no question.
+        mode = "auto" if anyio.run(sandbox_problem) else "reversible"
+        settings = {"baseUrl": model.url, "apiKey": PLACEHOLDER_KEY, "model": "scripted", "permissions": mode}
         tour = _guide if guided else _steer_by_itself
-        status = tour(lambda session_id: open_session(folder, settings, "demo", session_id), folder)
+        status = tour(lambda session_id: open_session(folder, settings, "demo", session_id), folder, hold)
         result = orders.tally(folder)
     echo([Line(), _verdict(result), Line(NEXT)])
     sys.exit(status or int(not (guided or result.is_right)))
@@ -63,7 +68,7 @@ def _has_printed(view: Mirror, text: str) -> bool:
     return any(step["state"] == "running" and text in step["output"] for step in view["steps"])
 
 
-def _steer_by_itself(connect: Callable[[None], Client], folder: Path) -> Exit:
+def _steer_by_itself(connect: Callable[[None], Client], folder: Path, hold: Hold) -> Exit:
     echo(f"{INTRO} With no terminal, the tour steers by itself.")
     with connect(None) as client:
 
@@ -71,15 +76,17 @@ def _steer_by_itself(connect: Callable[[None], Client], folder: Path) -> Exit:
             # By its id, a second sending changes nothing.
             if _has_printed(view, STEER_AT) and not view["directives"]:
                 client.send("steer", {"text": STEER, "id": "tour"})
+            if any(entry["kind"] == "report" for entry in view["thread"]):
+                hold.release()
 
-        follower = Unattended(client, as_json=False, watch=watch)
-        client.ask("start", text=TASK)
-        return follower.finish()
+        follower = Unattended(client, as_json=False, watch=watch, hint="")
+        return follower.run("start", text=TASK)
 
 
-def _guide(connect: Callable[[str | None], Client], folder: Path) -> int:
+def _guide(connect: Callable[[str | None], Client], folder: Path, hold: Hold) -> int:
     from midcourse.cli.terminal.app import Terminal
 
+    hold.release()  # The slow stream gives time enough to see the loop stand still.
     told: set[str] = set()
 
     def tell(occasion: str, *lines: Line) -> bool:
@@ -105,5 +112,5 @@ def _guide(connect: Callable[[str | None], Client], folder: Path) -> int:
             tell(f"{view['lastRun']['id']} {result}", _verdict(result), Line(advice, "user", "Tour: "))
 
     terminal = Terminal(connect, owns_server=True, first={"text": TASK, "attachments": []}, watch=watch)
-    terminal.screen.print([Line(INTRO, "user", "Tour: "), Line()], redraw=False)
+    terminal.screen.print([Line(), Line(INTRO, "user", "Tour: "), Line()], redraw=False)
     return terminal.run(resumable=False)

@@ -59,10 +59,12 @@ class Terminal:
         self.own_question: Question | None = None
         self.editing: str | None = None
         """The queued item that is in the input."""
-        self.composer = Composer(Completions(self), _history_file(), lambda: (asked := self.question()) and asked.id)
+        self.composer = Composer(Completions(self), _history_file(), lambda: q.id if (q := self.question()) else None)
         self.screen = Screen(self.composer.buffer, key_bindings(self), self._compose)
         self.composer.buffer.on_text_changed += lambda _: self._tune_escape()
         self._tune_escape()
+        # Erasing from the screen's very top would make tmux keep the first frame in its scrollback.
+        self.screen.print([Line(__version__, "dim", "Midcourse ", "strong")], redraw=False)
 
     @property
     def view(self) -> Mirror:
@@ -74,7 +76,7 @@ class Terminal:
         try:
             anyio.run(self._main)
         finally:
-            unsent = "\n".join(filter(None, [self._first and self._first["text"], self.composer.buffer.text]))
+            unsent = "\n".join(filter(None, [self._first["text"] if self._first else "", self.composer.buffer.text]))
             self.composer.remember(unsent)
             if unsent.strip() and (self._problem or self._first):
                 self.say(f"Not sent, and kept in the input's history:\n{unsent}")
@@ -136,8 +138,9 @@ class Terminal:
             # An answer is kept out of the history, where Up and Enter could repeat it unread.
             with self.composer.sending(text, remember=not (typed and typed[0] in slash.ANSWERS)):
                 if editing:
+                    edited = message(text, ())["text"]
                     self.editing = None
-                    await self.ask("queue/edit", messageId=editing, text=text)
+                    await self.ask("queue/edit", messageId=editing, text=edited)
                     if method == "steer":
                         await self.ask("queue/sendNow", messageId=editing)
                 elif typed is None:
@@ -205,8 +208,9 @@ class Terminal:
     async def _main(self) -> None:
         self.remote = Remote(self._connect, self._changed)
         async with anyio.create_task_group() as self._tasks:
+            self._tasks.start_soon(self._follow)  # It first runs once the application is waiting for keys.
             with suppress(EOFError):
-                await self.screen.app.run_async(lambda: self._tasks.start_soon(self._follow))
+                await self.screen.app.run_async()
             self._tasks.cancel_scope.cancel()
 
     async def _follow(self) -> None:
@@ -227,10 +231,9 @@ class Terminal:
             self._changed(None)
             return self.say("The session is back. A run that was under way has ended; say how to go on.", "warn")
         self.is_open, self.folder = True, Path(view["workspace"])
-        about = f"{__version__} · session {view['sessionId']} · {view['workspace']}"
-        self.screen.print(
-            [Line(about, "dim", "Midcourse ", "strong"), *self._transcript.catch_up(view, RECENT_ENTRIES)]
-        )
+        joined = "" if self._owns_server else f", attached as {self._role}"
+        about = Line(f"Session {view['sessionId']} in {view['workspace']}{joined}", "dim")
+        self.screen.print([about, *self._transcript.catch_up(view, RECENT_ENTRIES)])
         if self._owns_server and view["draft"] and not self._first and not self.composer.buffer.text:
             self.composer.put(view["draft"])
         if self._owns_server and view["untrusted"]:

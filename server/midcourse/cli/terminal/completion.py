@@ -10,7 +10,7 @@ from prompt_toolkit.completion import CompleteEvent, Completer, Completion
 from prompt_toolkit.document import Document
 
 from midcourse.cli.lines import one_line, printable
-from midcourse.cli.terminal.slash import COMMANDS
+from midcourse.cli.terminal.commands.table import COMMANDS
 
 if TYPE_CHECKING:
     from midcourse.cli.terminal.app import Terminal

@@ -15,8 +15,9 @@ KEYS = {
     "Ctrl+C": "Interrupt the run; when idle, clear the input",
     "Esc": "On an empty input, take back the newest queued item",
     "Ctrl+J, \\ Enter": "New line",
-    "Tab": "Complete a command or an @file; on an empty input, choose an answer",
+    "Tab": "Complete a command or an @file, or choose an answer",
     "Up, Down, Ctrl+R": "History",
+    "Ctrl+X Ctrl+E": "Edit the input in $EDITOR",
     "Ctrl+D": "Leave",
 }
 
@@ -44,6 +45,13 @@ def key_bindings(terminal: "Terminal") -> KeyBindingsBase:
         event.current_buffer.complete_state = None
         terminal.submit("steer")
 
+    @keys.add("tab")
+    def complete(event: KeyPressEvent) -> None:
+        if event.current_buffer.complete_state:
+            event.current_buffer.complete_next()
+        else:
+            event.current_buffer.start_completion(select_first=True)
+
     @keys.add("c-j")
     def new_line(event: KeyPressEvent) -> None:
         event.current_buffer.insert_text("\n")
@@ -52,6 +60,8 @@ def key_bindings(terminal: "Terminal") -> KeyBindingsBase:
     def take_back(event: KeyPressEvent) -> None:
         terminal.do(terminal.take_back)
 
+    keys.add("c-x", "c-e")(lambda event: event.current_buffer.open_in_editor())
+    keys.add("c-z")(lambda event: event.app.suspend_to_background())
     keys.add("c-t")(lambda event: terminal.do(terminal.toggle_pause))
     keys.add("c-c")(lambda event: terminal.cancel())
     keys.add("<sigint>")(lambda event: terminal.cancel())

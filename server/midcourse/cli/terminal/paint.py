@@ -55,7 +55,9 @@ def _rows(line: Line, width: int, colour: bool) -> list[str]:
             (cropped := Text(row[: room * 4])).truncate(room, overflow="ellipsis")
             rows.append(cropped.plain)
         else:
-            rows += [part.plain for part in Text(row).wrap(_console(room, colour), room, overflow="fold")]
+            indent = min(len(row) - len(row.lstrip(" ")), room // 2)
+            parts = Text(row[indent:]).wrap(_console(room, colour), room - indent, overflow="fold")
+            rows += [" " * indent + part.plain for part in parts]
     return hang(line, rows, colour)
 
 

@@ -79,8 +79,7 @@ class Screen:
         self._footer: StyleAndTextTuples = []
         self._placeholder = ""
         self._drawn_for: object = None
-        self._output = _OneWrite.from_pty(sys.stdout, term="xterm")
-        self._output.enable_cpr = False
+        self._output = _OneWrite(sys.stdout, Vt100_Output.from_pty(sys.stdout).get_size, enable_cpr=False)
         self.app: Application[None] = Application(
             self._layout(),
             STYLE,

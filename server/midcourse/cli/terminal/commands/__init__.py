@@ -1,0 +1,1 @@
+"""The slash commands: all of the protocol that has no key."""
