@@ -22,7 +22,7 @@ REPLY = "Some **bold** words and `code` in a paragraph.\n\n```lua\nlocal answer 
 
 
 def show(name, values):
-    print(f"  {name:<44} median {median(values):6.2f} ms   worst {max(values):6.2f} ms   n={len(values)}")
+    print(f"  {name:<46} median {median(values):6.2f} ms   worst {max(values):6.2f} ms   n={len(values)}")
 
 
 def start_up(version, folder):
@@ -74,15 +74,15 @@ def redraws(editor, model):
         for number in range(first, first + BATCH):
             (editor.workspace / f"file{number}.txt").write_text(f"line of {number}\n" * 5)
         model.reply(*(call("read_file", path=f"file{number}.txt") for number in range(first, first + BATCH)))
-    hold = start_and_hold(editor, model)
+    start_and_hold(editor, model)
     assert len(editor.view["steps"]) == STEPS
     editor.lua((PLUGIN / "bench" / "frames.lua").read_text())
     model.reply(say(REPLY), call("bash", command="for n in $(seq 100); do echo $n; sleep 0.01; done"), delay=0.01)
     model.reply(end := Hold())
     editor.run("interrupt")
+    editor.finish()
     editor.run("start Go on.")
-    hold.release()
-    end.reached.wait(120)
+    assert end.reached.wait(60)
     frames(editor, "redraw while streaming")
     editor.run("focus")
     editor.command("bdelete")

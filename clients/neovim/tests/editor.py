@@ -28,7 +28,7 @@ class Editor:
         self.workspace = workspace
         assignments = [f"{key}={value}" for key, value in variables.items()]
         self.nvim = pynvim.attach("child", argv=["env", "-i", *assignments, *neovim(version), "--embed"])
-        self.nvim.ui_attach(160, 50, ext_linegrid=True)
+        self.nvim.ui_attach(130, 50, ext_linegrid=True)
         self.nvim.api.set_current_dir(str(workspace))
         self.process = psutil.Process(self.nvim.call("getpid"))
         self.lua((PLUGIN / "tests" / "probe.lua").read_text())
@@ -37,15 +37,11 @@ class Editor:
         return self
 
     def __exit__(self, *_):
-        with suppress(psutil.NoSuchProcess):
-            self.process.terminate()
-        self.wait_for_exit()
-        self.nvim.close()
-
-    def wait_for_exit(self):
         with suppress(EOFError, OSError):
-            while self.process.is_running() and self.nvim.next_message():
+            self.nvim.input("<C-\\><C-n>:qall!<CR>")
+            while self.nvim.next_message():
                 pass
+        self.nvim.close()
 
     @property
     def is_asking(self):

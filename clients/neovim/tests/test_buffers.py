@@ -125,7 +125,8 @@ def test_new_errors_reach_the_agent_and_are_sent_only_when_they_change(editor, m
     editor.reach(hold)
     editor.lua("""
         Probe.sent = 0
-        vim.api.nvim_create_autocmd("LspNotify", { group = vim.api.nvim_create_augroup("test", {}), callback = function(e)
+        local group = vim.api.nvim_create_augroup("test", {})
+        vim.api.nvim_create_autocmd("LspNotify", { group = group, callback = function(e)
           Probe.sent = Probe.sent + (e.data.method == "midcourse/diagnostics" and 1 or 0)
         end })
         function Probe.lint(warning)
@@ -137,7 +138,9 @@ def test_new_errors_reach_the_agent_and_are_sent_only_when_they_change(editor, m
         Probe.lint("a mere warning")
     """)
     editor.until(lambda: editor.get("Probe.sent") == 1)
-    editor.lua("Probe.lint('another warning'); Probe.later = false; vim.defer_fn(function() Probe.later = true end, 60)")
+    editor.lua(
+        "Probe.lint('another warning'); Probe.later = false; vim.defer_fn(function() Probe.later = true end, 60)"
+    )
     editor.until(lambda: editor.get("Probe.later"))
     editor.settle()
     hold.release()

@@ -1,6 +1,8 @@
 import re
+import shutil
 import subprocess
 
+import pytest
 from editor import PLUGIN, Editor, environment, neovim
 from replies import acknowledge, start_and_hold, write
 
@@ -10,9 +12,9 @@ from midcourse.model.scripted.script import Hold, call, say
 def test_a_headless_cold_start_needs_only_the_runtimepath_and_the_environment(version, model, tmp_path):
     (work := tmp_path / "work").mkdir()
     model.reply(write("made.txt"))
-    wait = "lua vim.wait(60000, function() return vim.g.runs == 2 end)"
-    count = "autocmd User MidcourseRunEnd let g:runs = get(g:, 'runs') + 1"
-    commands = [count, "Midcourse start First.", "Midcourse queue Second.", wait, "qall"]
+    is_over = "local view = require('midcourse').view(); return view and #view.plan == 2 and view.status == 'idle'"
+    wait = f"lua vim.wait(60000, function() {is_over} end)"
+    commands = ["Midcourse start First.", "Midcourse queue Second.", wait, "qall"]
     done = subprocess.run(
         [*neovim(version), *(f"+{each}" for each in commands)],
         cwd=work,
@@ -28,7 +30,9 @@ def test_a_headless_cold_start_needs_only_the_runtimepath_and_the_environment(ve
 
 def test_nothing_is_loaded_until_it_is_used_and_bad_set_up_says_what_to_do(fresh):
     assert fresh.get("require('midcourse').statusline()") == ""
-    assert fresh.get("vim.tbl_filter(function(n) return n:find('^midcourse%.') end, vim.tbl_keys(package.loaded))") == []
+    assert (
+        fresh.get("vim.tbl_filter(function(n) return n:find('^midcourse%.') end, vim.tbl_keys(package.loaded))") == []
+    )
     for options, words, notice in [
         ("nil", "undo", "No session is open"),
         ("nil", "stee x", "Did you mean steer?"),
@@ -130,8 +134,6 @@ def test_another_neovim_attaches_steers_and_leaves_the_run_going(editor, model, 
         other.run("steer From next door.")
         other.shows("Heard from next door.")
         assert other.process.children() == []
-        other.nvim.input(":qall<CR>")
-        other.wait_for_exit()
     editor.reach(hold)
     editor.shows("From next door.")
     assert editor.view["status"] == "running"
@@ -147,3 +149,18 @@ def test_the_help_names_every_subcommand_mapping_and_option(fresh, tmp_path):
     (tmp_path / "midcourse.txt").write_text(manual)
     fresh.command(f"helptags {tmp_path}")
     assert (tmp_path / "tags").read_text() == (PLUGIN / "doc" / "tags").read_text()
+
+
+def test_the_documented_lines_install_it_from_a_subfolder_with_vim_pack(version, tmp_path):
+    if version == "0.11":
+        pytest.skip("vim.pack came with Neovim 0.12")
+    repository, variables = tmp_path / "repository", environment(tmp_path / "home")
+    shutil.copytree(PLUGIN, repository / "clients" / "neovim")
+    for words in ("init -q", "add .", "-c user.name=Test -c user.email=test@example.com commit -qm First"):
+        subprocess.run(["git", *words.split()], cwd=repository, env=variables, check=True)
+    lines = re.search(r"```lua\n(vim\.pack.*?)```", (PLUGIN.parents[1] / "docs" / "neovim.md").read_text(), re.S)[1]
+    (tmp_path / "init.lua").write_text(lines.replace("REPOSITORY", str(repository)))
+    look = ["+help :Midcourse-steer", "+lua io.write(vim.fn.exists(':Midcourse'), vim.fn.expand('%:t'))", "+qa"]
+    command = [neovim(version)[0], "--headless", "-u", tmp_path / "init.lua", *look]
+    done = subprocess.run(command, env=variables, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    assert done.stdout == "2midcourse.txt", done.stderr

@@ -1,6 +1,7 @@
 import base64
 import io
 
+import pytest
 from PIL import Image
 from replies import acknowledge, start_and_hold, write
 
@@ -154,3 +155,47 @@ def test_completion_offers_subcommands_flags_and_ids(editor, model):
     assert editor.view["steps"][0]["id"] in complete("Midcourse undo ")
     assert complete("Midcourse attach a") == ["a.txt"]
     assert complete("Midcourse! permissions r") == ["reversible"]
+
+
+def test_a_selection_is_dropped_with_an_empty_prompt(editor, model):
+    editor.open("a.py", "abandoned\n")
+    editor.type("V<Plug>(midcourse-prompt)<Esc><Esc>")
+    editor.task()
+    assert "abandoned" not in model.requests[0].text
+
+
+def test_notices_wait_for_the_command_line_and_never_ask_for_a_key(editor, model):
+    editor.open("a.txt", "")
+    editor.run("permissions ask")
+    model.reply(hold := Hold(), write("b.txt"))
+    editor.run("start Go.")
+    editor.run("toggle")
+    editor.type(":call setline(1, ")
+    hold.release()
+    editor.until_view(lambda view: view["approvals"])
+    editor.type("'typed')<CR>")
+    editor.notices("Allow?")
+    editor.shows("A allow")
+    editor.lua("for _ = 1, 3 do require('midcourse.notify').answer(('long '):rep(60) .. 'THE END') end")
+    editor.notices("THE END")
+    editor.type("A on<Esc>")
+    assert editor.lines() == ["typed on"]
+
+
+@pytest.mark.parametrize(
+    ("keys", "state", "heard"),
+    [("A", "accepted", "same result"), ("E Mine.<CR>", "accepted", "blocks you. Mine."), ("D", "dismissed", None)],
+)
+def test_a_flagged_finding_is_marked_as_the_supervisors_and_answered(editor, model, keys, state, heard):
+    for _ in range(9):
+        model.reply(call("list_files"))
+    start_and_hold(editor, model)
+    editor.go_to("[waits for you]")
+    assert editor.get("vim.fn.getline('.')").startswith("◆ Supervisor (moderate")
+    assert editor.get("Probe.events.MidcourseFinding.state") == "flagged"
+    asked = len(model.requests)
+    editor.type(keys)
+    editor.shows(f"[{state}]")
+    assert editor.view["findings"][-1]["state"] == state
+    if heard:
+        assert heard in model.wait_for_request(asked + 1).tail_text

@@ -1,5 +1,6 @@
 import subprocess
 
+from editor import environment
 from replies import edit, write
 
 from midcourse.model.scripted.script import call
@@ -81,7 +82,7 @@ def test_diff_opens_a_native_split_and_fills_the_quickfix_list(editor, model, wo
 def test_a_checkpoint_becomes_a_stash_entry_or_a_worktree(editor, model, workspace, tmp_path):
     def git(*words):
         identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]
-        return subprocess.run(["git", *identity, *words], cwd=workspace, check=True, capture_output=True).stdout
+        return subprocess.check_output(["git", *identity, *words], cwd=workspace, env=environment(tmp_path / "home"))
 
     git("init")
     git("commit", "--allow-empty", "-m", "First")

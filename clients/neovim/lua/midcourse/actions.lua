@@ -14,12 +14,16 @@ local M = {}
 ---@field when? fun(item: table): any
 ---@field run fun(item: table, words?: string)
 
+local function saying(words)
+  return function()
+    notify.news(words)
+  end
+end
+
 ---An action that is one request, with the item's id under `id_key`.
 local function request(name, id_key, params, said)
   return function(item)
-    session.request(name, vim.tbl_extend("force", { [id_key] = item.id }, params or {}), said and function()
-      notify.news(said)
-    end)
+    session.request(name, vim.tbl_extend("force", { [id_key] = item.id }, params or {}), said and saying(said))
   end
 end
 
@@ -43,7 +47,7 @@ local function previewing(mode)
 end
 
 local function deny(approval, reason)
-  session.request("answer", { approvalId = approval.id, allow = false, reason = reason })
+  session.request("answer", { approvalId = approval.id, allow = false, reason = reason }, saying("Denied."))
 end
 
 local function deny_and_explain(approval)
@@ -53,7 +57,7 @@ local function deny_and_explain(approval)
 end
 
 local function accept(finding, words)
-  session.request("finding/answer", { findingId = finding.id, accept = true, text = words })
+  session.request("finding/answer", { findingId = finding.id, accept = true, text = words }, saying("Accepted."))
 end
 
 local function edit_and_accept(finding)
@@ -134,12 +138,12 @@ M.by_kind = {
     action("retract", "X", "Take it back", request("directive/retract", "messageId", nil, "Retracted.")),
   },
   approval = {
-    action("allow", "A", "Allow", request("answer", "approvalId", { allow = true })),
+    action("allow", "A", "Allow", request("answer", "approvalId", { allow = true }, "Allowed.")),
     action(
       "always",
       "gA",
       "Always allow its prefix in this folder",
-      request("answer", "approvalId", { allow = true, always = true }),
+      request("answer", "approvalId", { allow = true, always = true }, "Allowed, from now on too."),
       has_prefix
     ),
     action("deny", "D", "Deny", deny),
@@ -148,7 +152,13 @@ M.by_kind = {
   finding = {
     action("accept", "A", "Accept: the agent is told", accept, is_flagged),
     action("edit", "E", "Edit, then accept", edit_and_accept, is_flagged),
-    action("dismiss", "D", "Dismiss", request("finding/answer", "findingId", { accept = false }), is_flagged),
+    action(
+      "dismiss",
+      "D",
+      "Dismiss",
+      request("finding/answer", "findingId", { accept = false }, "Dismissed."),
+      is_flagged
+    ),
   },
   agent = {
     action("watch", "o", "Watch it", watch),

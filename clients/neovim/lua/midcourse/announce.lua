@@ -3,6 +3,7 @@ local documents = require("midcourse.editor.documents")
 local notify = require("midcourse.notify")
 local session = require("midcourse.session")
 local text = require("midcourse.text")
+local thread = require("midcourse.ui.thread")
 
 local WARN = vim.log.levels.WARN
 
@@ -25,7 +26,11 @@ end
 local function questions(view)
   for _, approval in ipairs(view.approvals) do
     if is_new("approval " .. approval.id) then
-      notify.news((":Midcourse allow or deny? %s %s"):format(approval.title, approval.detail), WARN)
+      thread.reveal()
+      notify.news(
+        ("Allow? %s (:Midcourse allow, or deny) %s"):format(text.line(approval.detail, 40), approval.title),
+        WARN
+      )
       fire("Approval", approval)
     end
   end
@@ -51,7 +56,7 @@ end
 local function run_ended(run)
   if run.outcome == "failed" then
     notify.news("The run failed: " .. (run.reason or "see the thread."), WARN)
-  elseif run.outcome == "done" and not require("midcourse.ui.thread").is_visible() then
+  elseif run.outcome == "done" and not thread.is_visible() then
     notify.news("Done. :Midcourse toggle shows the thread, and :Midcourse diff the changes.")
   end
   fire("RunEnd", run)

@@ -52,14 +52,12 @@ function M.run(call)
   if problem then
     return notify.refuse(problem)
   end
-  if call.range > 0 then
-    messages.attach(context.selection(call.line1, call.line2))
+  local selection = call.range > 0 and context.selection(call.line1, call.line2) or nil
+  if selection then
+    messages.attach(selection)
   end
   text = text and (subcommand.takes_range and name ~= "attach" and text or vim.trim(text))
-  subcommand.run(
-    { text = text, flags = flags, bang = call.bang or bang == "!", has_range = call.range > 0 },
-    session.view
-  )
+  subcommand.run({ text = text, flags = flags, bang = call.bang or bang == "!", selection = selection }, session.view)
 end
 
 ---@param lead string

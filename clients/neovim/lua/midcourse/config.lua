@@ -6,7 +6,7 @@ local M = {}
 ---@field folders? string[] Further folders that the agent may read and edit.
 ---@field position? "right"|"left"|"above"|"below" Where the thread opens.
 ---@field size? number The thread's share of the screen, or above 1, its columns or lines.
----@field auto_open? boolean Show the thread when a task is sent.
+---@field auto_open? boolean Show the thread when a task is sent, the run is paused or a question comes.
 
 local DEFAULTS = {
   cmd = { "midcourse", "serve" },

@@ -36,8 +36,11 @@ function M.attach(attachment)
   session.publish({})
 end
 
-function M.detach_all()
-  M.attachments = {}
+---@param attachment? midcourse.Attachment By default, all of them.
+function M.detach(attachment)
+  M.attachments = vim.tbl_filter(function(each)
+    return attachment ~= nil and each ~= attachment
+  end, M.attachments)
   session.publish({})
 end
 

@@ -10,6 +10,7 @@ local close_note = function() end
 
 ---A window that takes no focus, and goes when the user moves on.
 local function note(message)
+  close_note()
   local buffer = api.nvim_create_buf(false, true)
   api.nvim_buf_set_lines(buffer, 0, -1, true, text.lines(message))
   vim.bo[buffer].bufhidden = "wipe"
@@ -40,24 +41,38 @@ local function note(message)
   end)
 end
 
----Cut to one line, where there is a screen.
----@param message string
----@param level? integer
 ---@return boolean whole
-function M.news(message, level)
+local function say(message, level)
   local whole = text.line("Midcourse: " .. message, 10000)
   local line = #api.nvim_list_uis() > 0 and text.line(whole, math.max(vim.v.echospace - 1, 10)) or whole
+  if vim.fn.getcmdtype() ~= "" then
+    -- It would land on top of the command that is being typed.
+    api.nvim_create_autocmd("CmdlineLeave", {
+      once = true,
+      callback = vim.schedule_wrap(function()
+        say(message, level)
+      end),
+    })
+    return false
+  end
   close_note()
   vim.cmd.redraw() -- A message on top of one that is still showing would bring up the prompt too.
   vim.notify(line, level or vim.log.levels.INFO, { title = "Midcourse" })
   return line == whole
 end
 
+---Cut to one line, where there is a screen.
+---@param message string
+---@param level? integer
+function M.news(message, level)
+  say(message, level)
+end
+
 ---The answer to something that the user asked for, shown whole.
 ---@param message string
 ---@param level? integer
 function M.answer(message, level)
-  if not M.news(message, level) then
+  if not say(message, level) then
     note(message)
   end
 end

@@ -206,6 +206,8 @@ local function enter(connection, id, done)
     if refusal then
       if connection == own and not link then
         own = nil -- The next try starts a server with the settings as they are then.
+      end
+      if connection ~= own then
         connection:stop()
       end
       return settle(refusal.message)

@@ -19,7 +19,7 @@ local window = require("midcourse.ui.window")
 ---@field text? string What follows the subcommand and its flags.
 ---@field flags table<string, string|true> Such as `++since` and `++agent=2`.
 ---@field bang boolean
----@field has_range boolean Its lines are attached already.
+---@field selection? midcourse.Attachment The range, which is attached already.
 
 ---@class midcourse.Subcommand
 ---@field run fun(call: midcourse.Call, view: midcourse.View)
@@ -61,10 +61,10 @@ local function speaking(verb, flags)
     local more = { urgency = call.flags.step and "step" or nil, agentId = call.flags.agent }
     if call.text and verb then
       prompt.send(vim.tbl_extend("force", more, { verb = verb, text = call.text, cursor = context.cursor() }))
-    elseif verb == "queue" and not call.has_range then
+    elseif verb == "queue" and not call.selection then
       require("midcourse.ui.queue").open()
     else
-      prompt.open(verb, more)
+      prompt.open(verb, more, call.selection)
     end
   end
   return { run = run, flags = flags, takes_range = true, takes_text = verb ~= nil }
@@ -76,7 +76,7 @@ M.send = speaking("send")
 M.steer = speaking("steer", { "step", "agent=" })
 M.queue = speaking("queue")
 M.pop = plain(prompt.pop, "session")
-M.detach = plain(messages.detach_all)
+M.detach = plain(messages.detach)
 
 M.attach = {
   takes_range = true,
@@ -92,7 +92,7 @@ M.attach = {
         return notify.refuse(("%s is not a file. Check the path."):format(call.text))
       end
       messages.attach({ kind = "file", path = path })
-    elseif not call.has_range then
+    elseif not call.selection then
       return sessions.join(call.bang)
     end
     notify.news("The next message has " .. table.concat(vim.tbl_map(context.label, messages.attachments), ", "))
@@ -252,7 +252,10 @@ end
 M.export = on_session(sessions.export)
 M.delete = on_session(sessions.delete)
 M.sessions = on_session(function(id, force)
-  return id and sessions.switch(id, force) or not id and sessions.pick(force)
+  if id then
+    return sessions.switch(id, force)
+  end
+  sessions.pick(force)
 end)
 for name, act in pairs({ new = sessions.new, trust = sessions.trust }) do
   M[name] = {

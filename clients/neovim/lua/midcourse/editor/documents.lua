@@ -12,7 +12,7 @@ local LINE_ENDS = { unix = "\n", dos = "\r\n", mac = "\r" }
 local server
 ---@type table<integer, { uri: string, version: integer }>
 local sent = {}
----@type table<integer, { on_disk: boolean }>
+---@type table<integer, { stamp?: string }>
 local watched = {}
 local timer = assert(vim.uv.new_timer())
 
@@ -74,6 +74,12 @@ local function flush_soon(buffer)
   end
 end
 
+---What tells one state of the buffer's file from another; nil if there is no file.
+local function stamp_of(buffer)
+  local stat = vim.uv.fs_stat(api.nvim_buf_get_name(buffer))
+  return stat and ("%d.%d %d"):format(stat.mtime.sec, stat.mtime.nsec, stat.size)
+end
+
 local function watch(buffer)
   if not M.is_file(buffer) then
     return
@@ -91,7 +97,7 @@ local function watch(buffer)
       end,
     })
   end
-  watched[buffer] = { on_disk = vim.uv.fs_stat(api.nvim_buf_get_name(buffer)) ~= nil }
+  watched[buffer] = { stamp = stamp_of(buffer) }
   changed()
 end
 
@@ -185,15 +191,16 @@ end
 
 ---Reload the saved buffers whose files have changed. Any other case is left alone, as Neovim would ask a question.
 function M.reload()
-  for buffer, state in pairs(vim.deepcopy(watched)) do
-    if M.is_file(buffer) and not vim.bo[buffer].modified and vim.uv.fs_stat(api.nvim_buf_get_name(buffer)) then
+  for buffer, known in pairs(vim.deepcopy(watched)) do
+    local stamp = M.is_file(buffer) and not vim.bo[buffer].modified and stamp_of(buffer)
+    if stamp and stamp ~= known.stamp then
+      watched[buffer] = { stamp = stamp }
       api.nvim_buf_call(buffer, function()
-        local own_choice = api.nvim_get_option_value("autoread", { scope = "local" })
+        local choice = api.nvim_get_option_value("autoread", { scope = "local" })
+        local restore = choice == nil and "set autoread<" or choice and "setlocal autoread" or "setlocal noautoread"
         vim.cmd("noautocmd setlocal autoread")
-        vim.cmd(state.on_disk and "silent! checktime " .. buffer or "silent! edit")
-        vim.cmd(
-          "noautocmd " .. (own_choice == nil and "set autoread<" or "let &l:autoread = " .. (own_choice and 1 or 0))
-        )
+        vim.cmd(known.stamp and "silent! checktime " .. buffer or "silent! edit")
+        vim.cmd("noautocmd " .. restore)
       end)
     end
   end

@@ -35,6 +35,19 @@ local function steering_hint(view)
   return hint.text
 end
 
+---The report that follows a steer can push it off the screen, so its state is repeated here until the next step.
+---@param view midcourse.View
+local function fresh_steer(view)
+  for at = #view.thread, 1, -1 do
+    local entry = view.thread[at]
+    if entry.kind == "step" or entry.kind == "task" then
+      return nil
+    elseif entry.kind == "steer" and entry.state then
+      return at < #view.thread and text.line(entry.state .. ": " .. (entry.readBack or entry.text), 120) or nil
+    end
+  end
+end
+
 ---@param view midcourse.View?
 local function status(view)
   local block, state = Block.new():line(), session.state()
@@ -43,6 +56,7 @@ local function status(view)
   elseif state == "closed" or not view then
     return block:text("✗ ", session.problem or "No session is open.", "Error")
   elseif view.status == "running" then
+    block:text("↪ ", fresh_steer(view), "Steer")
     block:text("● ", text.line(view.activity ~= "" and view.activity or "Working"), "Active")
     return block:text("  ", steering_hint(view), "Muted")
   elseif view.status == "paused" then

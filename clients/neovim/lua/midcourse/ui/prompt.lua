@@ -12,6 +12,18 @@ local M = {}
 
 local TITLES = { start = "New task", send = "New task", steer = "Steer", queue = "Queue a task" }
 
+local HEIGHT, NARROWEST = 5, 44
+
+---Where there is room, the prompt goes at the foot of the window that the user was in.
+local function keep_thread_in_view(target, origin)
+  local width, height = api.nvim_win_get_width(origin), api.nvim_win_get_height(origin)
+  if vim.bo[api.nvim_win_get_buf(origin)].buftype == "" and width >= NARROWEST and height > HEIGHT + 2 then
+    local top, left = unpack(api.nvim_win_get_position(origin))
+    local place = { relative = "editor", row = top + height - HEIGHT - 2, col = left, width = math.min(width - 2, 96) }
+    api.nvim_win_set_config(target, place)
+  end
+end
+
 local function contents(buffer)
   return table.concat(api.nvim_buf_get_lines(buffer, 0, -1, true), "\n")
 end
@@ -25,7 +37,9 @@ local function edit(title, footer, words, keys, dismissed)
   local buffer = window.scratch("prompt", vim.split(words, "\n"))
   vim.bo[buffer].modifiable, vim.bo[buffer].bufhidden = true, "wipe"
   vim.bo[buffer].undolevels = vim.go.undolevels
-  local target = window.float(buffer, title, footer, 6)
+  local origin = api.nvim_get_current_win()
+  local target = window.float(buffer, title, footer, HEIGHT)
+  keep_thread_in_view(target, origin)
   local leaving = api.nvim_create_autocmd("BufUnload", {
     buffer = buffer,
     callback = function()
@@ -74,7 +88,8 @@ end
 ---Write a message. Closing the window keeps it as the draft.
 ---@param verb? "start"|"send"|"steer"|"queue" By default a steer during a run, and otherwise a task.
 ---@param more? { urgency?: "now"|"step", agentId?: string }
-function M.open(verb, more)
+---@param selection? midcourse.Attachment Attached for this message, and dropped if nothing is written.
+function M.open(verb, more, selection)
   session.ensure_open()
   local is_running = (session.view and session.view.status ~= "idle") or #messages.outbox > 0
   verb = verb or is_running and "steer" or "send"
@@ -85,7 +100,7 @@ function M.open(verb, more)
   )
   local draft = messages.draft
   messages.draft = ""
-  edit(table.concat(title, " + "), "<CR> send  <C-j> new line  <C-q> queue  <Esc><Esc> keep as draft", draft, {
+  edit(table.concat(title, " + "), "<CR> send  <C-j> new line  <C-q> queue", draft, {
     ["<CR>"] = function(words)
       M.send(vim.tbl_extend("force", message, { text = words }))
     end,
@@ -95,6 +110,8 @@ function M.open(verb, more)
   }, function(words)
     if words:find("%S") then
       messages.take_back(words, {})
+    elseif selection then
+      messages.detach(selection)
     end
   end)
 end
@@ -105,7 +122,7 @@ end
 ---@param name string The request.
 ---@param params fun(words: string): table
 function M.ask(title, words, name, params)
-  edit(title, "<CR> send  <C-j> new line  <Esc><Esc> cancel", words, {
+  edit(title, "<CR> send  <C-j> new line", words, {
     ["<CR>"] = function(written)
       session.request(name, params(written), nil, function(problem)
         messages.take_back(written, {})

@@ -71,7 +71,9 @@ local function decorate()
       api.nvim_buf_set_extmark(buffer, namespace, item.line - 1, 0, {
         end_col = #item.label + 2,
         hl_group = "MidcourseId",
-        virt_text = { { text.line(table.concat(notes, ", ")), "MidcourseMuted" } },
+        virt_text = {
+          { #notes > 0 and (" (%s)"):format(text.line(table.concat(notes, ", "))) or "", "MidcourseMuted" },
+        },
       })
     end
   end

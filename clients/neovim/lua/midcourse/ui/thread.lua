@@ -46,8 +46,7 @@ end
 
 local function bar()
   local view = session.view
-  local name = session.state() == "attached" and "Midcourse (attached)" or "Midcourse"
-  return name, view and summary.settings(view) or ""
+  return view and summary.settings(view) or "Midcourse", session.state() == "attached" and "attached" or "g? keys"
 end
 
 ---@return boolean
@@ -79,7 +78,7 @@ function M.show()
   return target
 end
 
----What follows from the user's own doing: a task was sent, or a report is coming.
+---For something that the user will want to see: their task, a report or a question.
 function M.reveal()
   if config.get().auto_open or M.is_visible() then
     M.show()

@@ -103,7 +103,15 @@ function M.open()
     bar = function()
       return "Timeline", "u undo this  U undo since  <C-r> redo  d diff  <CR> more"
     end,
-    window = { wrap = false, cursorline = true, foldmethod = "expr", foldexpr = FOLDS, foldlevel = 99 },
+    window = {
+      wrap = false,
+      cursorline = true,
+      foldcolumn = "0",
+      fillchars = "fold:·,eob: ",
+      foldmethod = "expr",
+      foldexpr = FOLDS,
+      foldlevel = 99,
+    },
   })
   local buffer = api.nvim_get_current_buf()
   -- Neovim skips fold updates during Insert mode, in whichever window that is.

@@ -74,9 +74,9 @@ end
 ---@return string
 function M.bar(left, right)
   local function plain(part)
-    return (text.line(part):gsub("%%", "%%%%"))
+    return (part:sub(1, 300):gsub("%c", " "):gsub("%%", "%%%%"))
   end
-  return (" %s %%=%%#MidcourseMuted#%%<%s "):format(plain(left), plain(right))
+  return (" %s  %%=%%#MidcourseMuted#%s%%< "):format(plain(left), plain(right))
 end
 
 ---@param buffer integer
