@@ -10,7 +10,7 @@ from midcourse.model.scripted.script import Hold, call, say
 
 def test_a_steer_arrives_word_for_word_and_its_read_back_is_shown(editor, model, workspace):
     start_and_hold(editor, model)
-    editor.shows("Correct it at any time: :Midcourse steer")
+    editor.shows("Correct it: :Midcourse steer")
     model.reply(hold := Hold(), acknowledge("Switching to gRPC."), write("grpc.py"))
     words = '++i is  "wrong" | use % and <cword> \\n é'
     editor.run(f"steer {words}")

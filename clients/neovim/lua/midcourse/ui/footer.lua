@@ -30,7 +30,7 @@ local hint = { goal = nil, text = nil }
 local function steering_hint(view)
   local goal = view.lastRun and view.lastRun.id or view.sessionId
   if hint.goal ~= goal then
-    hint = { goal = goal, text = "Correct it at any time: " .. steer_keys() }
+    hint = { goal = goal, text = "Correct it: " .. steer_keys() }
   end
   return hint.text
 end
@@ -74,7 +74,7 @@ local function add_queue(add, view)
   local heading = Block.new():line():line({ "Queue", "Key" }, state and { " [" .. state .. "]", "Attention" })
   add(
     "queue",
-    heading:text("  ", view.queuePaused and (view.queuePauseReason or "") .. " :Midcourse resume" or nil, "Muted")
+    heading:text("  ", view.queuePaused and (view.queuePauseReason or "") .. "\n:Midcourse resume" or nil, "Muted")
   )
   for at, item in ipairs(vim.list_slice(view.queue, 1, MOST_QUEUED)) do
     local block = Block.new("queued", item)
