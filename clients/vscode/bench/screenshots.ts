@@ -6,9 +6,9 @@ import { acknowledge, bash, call, edit, hold, write } from "../test/support/mode
 import { User } from "../test/support/user";
 
 const THEMES = {
-  light: ["Default Light Modern", ".monaco-workbench.vs"],
+  light: ["Light Modern", ".monaco-workbench.vs"],
   contrast: ["Default High Contrast", ".monaco-workbench.hc-black"],
-  dark: ["Default Dark Modern", ".monaco-workbench.vs-dark"],
+  dark: ["Dark Modern", ".monaco-workbench.vs-dark"],
 } as const;
 const WIDTHS = { narrow: 250, wide: 480 };
 const SETTLE_MS = 400;
@@ -46,7 +46,7 @@ async function resize(width: number): Promise<void> {
 
 async function capture(state: string): Promise<void> {
   for (const [theme, [name, selector]] of Object.entries(THEMES)) {
-    editor.configure("User", { "workbench.colorTheme": name });
+    editor.configure({ "workbench.colorTheme": name });
     await user.page.locator(selector).waitFor();
     for (const [size, width] of Object.entries(WIDTHS)) {
       await resize(width);
@@ -103,7 +103,7 @@ async function steering(): Promise<void> {
 async function asking(): Promise<void> {
   const irreversible = ["git push origin main", "npm publish"];
   const reading = call("read_file", { path: "orders.py" });
-  await model.script([bash("sleep 600", { background: true })], ...Array.from({ length: 7 }, () => [reading]));
+  await model.script([bash("sleep 600", { background: true })], ...Array.from({ length: 8 }, () => [reading]));
   await model.reply([call("plan", { subtasks: [{ title: "Release" }], irreversible }), write("VERSION")]);
   await user.say("Release version 2.");
   await user.region("Approval").or(user.button("Resume")).waitFor();

@@ -94,7 +94,7 @@ export class Connection {
     // The language client's `start` does not always settle when the process ends under it.
     let endedEarly: (error: Error) => void;
     const ended = new Promise<never>((_, reject) => (endedEarly = reject));
-    const failure = new Error(`${command} ended as it started. The logs have its last words.`);
+    const failure = new Error("The server ended as it started. The logs say why.");
     const server: Server = new Server(command, await initializationOptions(this.context.secrets), {
       updated: (update) => this.server === server && this.owner.updated(update),
       crashed: () => (this.current === server ? this.crashed() : endedEarly(failure)),

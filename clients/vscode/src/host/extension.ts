@@ -30,6 +30,7 @@ export function activate(context: vscode.ExtensionContext): void {
   context.subscriptions.push(
     statusBar(session),
     shareDiagnostics(session),
+    vscode.workspace.onDidChangeTextDocument((event) => session.connection.current?.announceIfNewlyUnsaved(event)),
     vscode.workspace.onDidChangeConfiguration((event) => needsRestart(event) && applySettings(session)),
     vscode.workspace.onDidChangeWorkspaceFolders(() => applySettings(session)),
     vscode.workspace.onDidGrantWorkspaceTrust(() => applySettings(session)),

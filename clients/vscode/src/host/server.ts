@@ -1,4 +1,5 @@
 import { homedir } from "node:os";
+import type * as vscode from "vscode";
 import {
   CloseAction,
   ErrorAction,
@@ -8,6 +9,7 @@ import {
   RevealOutputChannelOn,
 } from "vscode-languageclient/node";
 import type { Method, Result } from "../shared/bridge";
+import { messageOf } from "../shared/text";
 import type { Requests, SaveParams, Saved, Update } from "../shared/wire";
 import { log } from "./log";
 import { saveAsItIs } from "./saving";
@@ -56,13 +58,20 @@ export class Server extends LanguageClient {
     return this.sendRequest(`midcourse/${method}`, params);
   }
 
+  /** Changes are sent after a delay, in which the agent could write to the disk under a buffer that it thinks saved. */
+  announceIfNewlyUnsaved({ document, contentChanges }: vscode.TextDocumentChangeEvent): void {
+    if (contentChanges.length || !document.isDirty || document.uri.scheme !== "file") return;
+    const params = this.code2ProtocolConverter.asChangeTextDocumentParams(document);
+    this.sendNotification("textDocument/didChange", params).catch((error) => this.error("A change was lost.", error));
+  }
+
   async end(): Promise<void> {
     if (this.isRunning()) await this.dispose(STOP_PATIENCE_MS).catch((error) => this.error("Stopping failed.", error));
   }
 
-  /** Logs only: the sidebar says what went wrong, with the next step. */
+  /** No pop-up, as the sidebar says what went wrong, and no stack to bury the server's own last words. */
   override error(message: string, data?: unknown): void {
-    super.error(message, data, false);
+    log.error(data ? `${message} ${messageOf(data)}` : message);
   }
 }
 

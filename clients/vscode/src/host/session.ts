@@ -3,7 +3,7 @@ import type { Message, Method, Params, Result, Verb } from "../shared/bridge";
 import { Follower } from "../shared/follower";
 import type { Change, Mirror } from "../shared/mirror";
 import { messageOf } from "../shared/text";
-import type { Accepted, Requests } from "../shared/wire";
+import type { Accepted } from "../shared/wire";
 import { Connection } from "./connection";
 import { inform, log } from "./log";
 import { isRefusal, type Server } from "./server";
@@ -54,7 +54,7 @@ export class Session {
   async request<M extends Method>(method: M, params: Params<M>): Promise<Result<M>> {
     const server = await this.server();
     const session = method === "sessions" ? {} : { sessionId: this.id };
-    return server.ask(method, { ...session, ...params } as Requests[M]["params"]);
+    return server.ask(method, { ...session, ...params });
   }
 
   /** If the server dies before it answers, the message goes to the next one. Its id makes that harmless. */

@@ -16,7 +16,7 @@ export function App() {
     <>
       <Banners />
       <Thread key={sessionId.value} />
-      <div class="dock panels">
+      <div class="panels">
         <Plan />
         <Agents />
         <Jobs />

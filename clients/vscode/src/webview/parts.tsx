@@ -86,6 +86,7 @@ export function InlineEditor({ label, text, action, onSave, onCancel, onInput }:
   useLayoutEffect(() => {
     box.current?.focus();
     box.current?.setSelectionRange(text.length, text.length);
+    box.current?.closest("li, section")?.scrollIntoView({ block: "nearest" });
   }, []);
   const save = () => value.trim() && onSave(value);
 

@@ -1,5 +1,5 @@
 /** Real VS Code (code-server) with the packaged extension, in a headless browser that reaches only loopback. */
-import { type ChildProcess, execFileSync, spawn } from "node:child_process";
+import { type ChildProcess, execFileSync, spawn, spawnSync } from "node:child_process";
 import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
@@ -13,7 +13,8 @@ const QUIET_WORKBENCH = {
   "workbench.startupEditor": "none",
   "workbench.secondarySideBar.defaultVisibility": "hidden",
   "workbench.tips.enabled": false,
-  "workbench.colorTheme": "Default Dark Modern",
+  "workbench.reduceMotion": "on",
+  "workbench.colorTheme": "Dark Modern",
   "chat.disableAIFeatures": true,
   "git.enabled": false,
   "files.autoSave": "off",
@@ -22,6 +23,7 @@ const QUIET_WORKBENCH = {
   "json.schemaDownload.enable": false,
   "extensions.autoCheckUpdates": false,
   "extensions.ignoreRecommendations": true,
+  "security.workspace.trust.enabled": false,
   "security.workspace.trust.startupPrompt": "never",
   "security.workspace.trust.banner": "never",
   "remote.autoForwardPorts": false,
@@ -43,13 +45,12 @@ export class Editor {
   url = "";
   private server: ChildProcess | undefined;
   private browser: Browser | undefined;
-  private settings = { User: QUIET_WORKBENCH as object, Machine: {} as object };
+  private settings = {};
 
-  /** `asksForTrust` leaves workspace trust on, as it is for users. */
-  async start(settings: object = {}, { asksForTrust = false } = {}): Promise<void> {
+  async start(settings: object = {}, userSettings: object = {}): Promise<void> {
     for (const folder of [this.home, this.workspace]) mkdirSync(folder, { recursive: true });
-    this.configure("User", {});
-    this.configure("Machine", {
+    put(join(this.data, "User/settings.json"), JSON.stringify({ ...QUIET_WORKBENCH, ...userSettings }));
+    this.configure({
       "midcourse.serverPath": join(VENV, "bin/midcourse"),
       "midcourse.baseUrl": await this.model.url(),
       ...settings,
@@ -64,7 +65,7 @@ export class Editor {
     const program = join(CODE_SERVER, "code-server");
     const folders = ["--user-data-dir", this.data, "--extensions-dir", join(this.root, "extensions")];
     execFileSync(program, [...folders, "--install-extension", join(EXTENSION, "midcourse.vsix")], { env });
-    const off = ["telemetry", "update-check", "proxy", ...(asksForTrust ? [] : ["workspace-trust"])];
+    const off = ["telemetry", "update-check", "proxy"];
     const args = [
       ...folders,
       "--bind-addr",
@@ -94,9 +95,15 @@ export class Editor {
   }
 
   /** Machine-scoped settings count only in the Machine file. */
-  configure(scope: "User" | "Machine", settings: object): void {
-    this.settings[scope] = { ...this.settings[scope], ...settings };
-    put(join(this.data, scope, "settings.json"), JSON.stringify(this.settings[scope]));
+  configure(settings: object): void {
+    this.settings = { ...this.settings, ...settings };
+    put(join(this.data, "Machine/settings.json"), JSON.stringify(this.settings));
+  }
+
+  /** This editor's own `midcourse serve`, found in the process group that was started here. */
+  midcoursePid(): number | undefined {
+    const args = ["--oldest", "--pgroup", String(this.server?.pid), "--full", "/midcourse serve$"];
+    return Number(spawnSync("pgrep", args, { encoding: "utf8" }).stdout) || undefined;
   }
 
   async stop(): Promise<void> {

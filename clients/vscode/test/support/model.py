@@ -9,7 +9,6 @@ from collections import defaultdict
 from midcourse.model.scripted.script import Failure, Hold, Script, call, say, think
 from midcourse.model.scripted.server import ScriptedModel
 
-PATIENCE = 90
 EPOCH = time.time() - time.perf_counter()
 
 
@@ -51,22 +50,22 @@ class Driver:
     def release(self, name):
         self.holds[name].release()
 
-    def reached(self, name):
-        if not self.holds[name].reached.wait(PATIENCE):
+    def reached(self, name, seconds):
+        if not self.holds[name].reached.wait(seconds):
             raise TimeoutError(f"No stream reached the hold {name}.")
 
-    def heard(self, text):
+    def heard(self, text, seconds):
         def find():
             return next((each for each in self.seen if text in each.tail_text), None)
 
         with self.arrival:
-            if not (request := self.arrival.wait_for(find, PATIENCE)):
+            if not (request := self.arrival.wait_for(find, seconds)):
                 raise TimeoutError(f"The model never heard {text!r}, only: {self.tails()}")
         return {
             "text": request.tail_text,
             "at": (EPOCH + request.at) * 1000,
             "model": request.body["model"],
-            "key": request.headers.get("x-api-key"),
+            "key": request.headers.get("x-api-key") or request.headers["authorization"].removeprefix("Bearer "),
             "images": sum(block["type"] == "image" for block in request.tail),
         }
 

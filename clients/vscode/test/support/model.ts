@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
-import { cleanEnvironment, VENV } from "./places";
+import { cleanEnvironment, PATIENCE_MS, VENV } from "./places";
 
 export type Part = string | { hold: string } | { think: string } | { call: string; input: object };
 
@@ -53,9 +53,9 @@ export class Model {
   reply = (parts: Part[], options: { task?: string; delay?: number } = {}) => this.ask("reply", { parts, ...options });
   fail = (status: number) => this.ask("fail", { status });
   release = (name: string) => this.ask("release", { name });
-  reached = (name = "forever") => this.ask("reached", { name });
+  reached = (name = "forever", seconds = PATIENCE_MS / 1000) => this.ask("reached", { name, seconds });
   /** Waits for the first request that brings `text`. */
-  heard = (text: string) => this.ask<Heard>("heard", { text });
+  heard = (text: string) => this.ask<Heard>("heard", { text, seconds: PATIENCE_MS / 1000 });
   tails = () => this.ask<string[]>("tails");
   reset = () => this.ask<string[]>("reset");
 

@@ -63,6 +63,21 @@ export class User {
     await this.showSidebar();
   }
 
+  async trustWorkspace(): Promise<void> {
+    await this.button("Manage Workspace Trust").click();
+    await this.page
+      .locator(".workspace-trust-editor")
+      .getByRole("button", { name: /^Trust\b/ })
+      .first()
+      .click();
+    await this.box.waitFor();
+    await this.page
+      .locator(".monaco-modal-editor-block")
+      .getByRole("button", { name: /^Close/ })
+      .last()
+      .click();
+  }
+
   async showSidebar(): Promise<void> {
     await this.statusBar.click();
     await this.sidebar.locator("#app > *").first().waitFor();
@@ -91,6 +106,12 @@ export class User {
     await this.page.locator(".pane-header", { hasText: "Session" }).hover();
     await this.page.getByRole("button", { name: "New Session" }).click();
     await eventually(() => previous.evaluate((element) => element.isConnected), false);
+    await this.boxHasFocus();
+  }
+
+  /** VS Code hands a view the focus in stages, and keys pressed before the last are lost. */
+  async boxHasFocus(): Promise<void> {
+    await eventually(() => this.box.evaluate((box) => document.hasFocus() && document.activeElement === box), true);
   }
 
   async pick(label: string): Promise<void> {
@@ -106,6 +127,30 @@ export class User {
     await this.page.locator(".tab.active", { hasText: name.split("/").at(-1) }).waitFor();
     await this.code.click();
     await this.page.keyboard.press("Control+Home");
+  }
+
+  async closeEditors(): Promise<void> {
+    await this.command("View: Close All Editors");
+    await eventually(() => this.page.locator(".tab").count(), 0);
+  }
+
+  async answerInput(title: string, text: string): Promise<void> {
+    await this.page.locator(".quick-input-title", { hasText: title }).waitFor();
+    await this.quickInput.fill(text);
+    await this.page.keyboard.press("Enter");
+    await gone(this.quickInput);
+  }
+
+  async contextMenu(target: Locator, item: string): Promise<void> {
+    await target.click({ button: "right" });
+    await this.page.getByRole("menuitem", { name: item }).hover();
+    await this.page.keyboard.press("Enter");
+  }
+
+  async clearNotification(text: string): Promise<void> {
+    const toast = this.page.locator(".notification-toast", { hasText: text });
+    await toast.hover();
+    await toast.getByLabel(/^Clear Notification/).click();
   }
 
   async chord(key: string): Promise<void> {

@@ -17,8 +17,8 @@ const steerKey = computed(() => (surroundings.value.enter === "steer" || address
 const queueKey = computed(() => (steerKey.value === "Enter" ? `${ALT}Enter` : "Enter"));
 
 const placeholder = computed(() => {
-  if (!isActive.value) return "Describe a task. @ attaches a file.";
-  const steers = `${steerKey.value} steers ${addressee.value ? `agent ${addressee.value}` : "now"}`;
+  if (!isActive.value) return "Describe a task";
+  const steers = `${steerKey.value} steers${addressee.value ? ` agent ${addressee.value}` : ""}`;
   const queues = `${queueKey.value} queues`;
   return (steerKey.value === "Enter" ? [steers, queues] : [queues, steers]).join(" · ");
 });
@@ -69,7 +69,7 @@ export function Composer() {
   }, []);
   return (
     <div
-      class={`composer ${isActive.value ? "active" : ""}`}
+      class="composer"
       onDragEnter={takesFiles}
       onDragOver={takesFiles}
       onDrop={(event) => takesFiles(event) && event.dataTransfer && void attachFrom(event.dataTransfer)}

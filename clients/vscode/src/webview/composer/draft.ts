@@ -57,7 +57,10 @@ export async function popNewest(): Promise<void> {
   const popped = await request("queue/pop", {});
   if (!popped) return;
   recovered.value = popped.text;
-  putBack(popped.text, popped.attachments);
+  putBack(
+    popped.text,
+    popped.attachments.filter((each) => each.kind !== "cursor"),
+  );
 }
 
 /** Sends what has been typed since the last message, so a second Enter never repeats one that is on its way. */

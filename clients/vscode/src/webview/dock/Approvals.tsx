@@ -25,7 +25,7 @@ function Question({ approval, waiting }: { approval: Approval; waiting: number }
   }
 
   return (
-    <section class="card banner asks question" aria-label="Approval">
+    <section class="card banner asks" aria-label="Approval">
       <div class="note" role="alert">
         <Icon name={isFinal ? "warning" : "shield"} />
         <strong class="plain grow">{revealed(approval.title)}</strong>
@@ -49,7 +49,8 @@ function Question({ approval, waiting }: { approval: Approval; waiting: number }
           onCancel={() => setExplaining(false)}
         />
       ) : (
-        <div class="buttons">
+        // The second half of a double click would answer the next question.
+        <div class="buttons" onClickCapture={(event) => event.detail > 1 && event.stopPropagation()}>
           <Button
             label={items.length > 1 ? "Allow All" : "Allow"}
             look="primary"

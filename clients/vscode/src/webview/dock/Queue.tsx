@@ -115,7 +115,7 @@ function Item({ item, index, last }: { item: QueueItem; index: number; last: num
     if (!action) return;
     event.preventDefault();
     event.stopPropagation();
-    action();
+    if (!event.repeat || event.key.startsWith("Arrow")) action();
   }
 
   if (editing) {

@@ -47,7 +47,9 @@ export function UndoCard() {
 
   async function apply(scope: UndoScope): Promise<void> {
     setApplying(true);
-    const preview = await perform(scope, false);
+    // The agent may have gone on since the preview, and no step is undone that the user has not seen listed.
+    const latest = await perform(scope, true);
+    const preview = latest?.reverted.join() === reverted.join() ? await perform(scope, false) : latest;
     setApplying(false);
     if (preview?.applied) close();
     else if (preview) setShown({ scope, preview });
@@ -56,7 +58,7 @@ export function UndoCard() {
   return (
     <section
       ref={card}
-      class={`card banner question ${conflicts.length ? "asks" : ""}`}
+      class={`card banner preview ${conflicts.length ? "asks" : ""}`}
       aria-label="Undo preview"
       tabIndex={-1}
       onKeyDown={(event) => {

@@ -3,7 +3,7 @@ import { useState } from "preact/hooks";
 import type { Directive, Entry, Finding, Step } from "../../shared/wire";
 import { Remedies } from "../dock/Banners";
 import { Button, Icon } from "../parts";
-import { undoScope } from "../store";
+import { status, undoScope } from "../store";
 import { FindingCard } from "./FindingCard";
 import { Markdown } from "./Markdown";
 import { Steer, Task } from "./Spoken";
@@ -38,7 +38,7 @@ export const EntryRow = memo(({ entry, step, finding, directive, isLast, offersR
         </div>
       );
     case "report":
-      return <Report text={entry.text} />;
+      return <Report text={entry.text} isLast={isLast} />;
     case "undo":
       return (
         <div class="note undo">
@@ -81,20 +81,25 @@ function Thinking({ entry, isLast }: { entry: Entry; isLast: boolean }) {
   );
 }
 
-/** The text is a headline, then headings with indented lines under them. */
-function Report({ text }: { text: string }) {
+/** The text is a headline, then headings with indented lines under them. Only the report of a pause opens by itself. */
+function Report({ text, isLast }: { text: string; isLast: boolean }) {
+  const [chosen, setChosen] = useState<boolean>();
+  const open = chosen ?? (isLast && status.value === "paused");
   const [headline, ...lines] = text.split("\n");
   return (
-    <section class="card report" aria-label="Progress report">
-      <div class="note">
-        <Icon name="checklist" />
-        <strong>{headline}</strong>
+    <section class={`report ${open ? "card" : ""}`} aria-label="Progress report">
+      <div class="row">
+        <button type="button" class="toggle" aria-expanded={open} onClick={() => setChosen(!open)}>
+          <Icon name="checklist" />
+          {open ? <strong class="plain">{headline}</strong> : <span class="clip dim">{headline}</span>}
+        </button>
       </div>
-      {lines.map((line, index) => (
-        <div key={index} class={line.startsWith(" ") ? "item" : "heading dim"}>
-          {line.startsWith(" ") ? line.trim() : line.replace(/:$/, "")}
-        </div>
-      ))}
+      {open &&
+        lines.map((line, index) => (
+          <div key={index} class={line.startsWith(" ") ? "item" : "heading dim"}>
+            {line.startsWith(" ") ? line.trim() : line.replace(/:$/, "")}
+          </div>
+        ))}
     </section>
   );
 }

@@ -48,17 +48,19 @@ function AgentThread({ agent }: { agent: string }) {
     setReading({ from: Math.max(0, from), to });
   }
 
+  function readEarlier(): void {
+    // At the very top, the browser would not keep the reader's place as entries appear above it.
+    if (scroller.current) scroller.current.scrollTop ||= 1;
+    read(from - PAGE, to);
+  }
+
   function onScroll({ currentTarget: { scrollTop, scrollHeight, clientHeight } }: { currentTarget: HTMLElement }) {
     const nearEnd = scrollHeight - scrollTop - clientHeight < NEAR_END_PX;
-    if (follows.current) {
-      if (!nearEnd && scrollTop < lastTop.current) read(from, to + PAGE);
-    } else if (nearEnd) {
-      if (to >= entries.length) follow();
-      else read(from, to + PAGE);
-    } else if (from > 0 && scrollTop > 0 && scrollTop < clientHeight) {
-      read(from - PAGE, to);
-    }
+    const wentUp = !nearEnd && scrollTop < lastTop.current;
     lastTop.current = scrollTop;
+    if (wentUp && from > 0 && scrollTop < clientHeight) readEarlier();
+    else if (follows.current ? wentUp : nearEnd && to < entries.length) read(from, to + PAGE);
+    else if (!follows.current && nearEnd) follow();
   }
 
   useLayoutEffect(keepAtEnd);
@@ -74,22 +76,11 @@ function AgentThread({ agent }: { agent: string }) {
   const lastUndo = canRedo.value ? entries.findLast((entry) => entry.kind === "undo") : undefined;
   return (
     <main class="thread-frame">
-      <div
-        ref={scroller}
-        class={`thread ${reading ? "" : "follows"}`}
-        aria-label="Thread"
-        tabIndex={0}
-        onScroll={onScroll}
-      >
+      <div ref={scroller} class="thread" role="group" aria-label="Thread" tabIndex={0} onScroll={onScroll}>
         <div class="entries">
           {entries.length === 0 && agent === MAIN && <Welcome />}
           {from > 0 && (
-            <Button
-              look="quiet"
-              icon="fold-up"
-              label={`Show earlier (${count(from, "item")})`}
-              onClick={() => read(from - PAGE, to)}
-            />
+            <Button look="quiet" icon="fold-up" label={`Show earlier (${count(from, "item")})`} onClick={readEarlier} />
           )}
           {entries.slice(from, to).map((entry) => (
             <EntryRow

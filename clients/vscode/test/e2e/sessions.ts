@@ -1,0 +1,41 @@
+import assert from "node:assert/strict";
+import { eventually } from "../support/user";
+import { model, scenario, user } from "./fixture";
+
+async function fromPicker(title: string, action?: string): Promise<void> {
+  await user.command("Midcourse: Sessions");
+  await user.page.getByPlaceholder("Choose a session to resume").fill(title);
+  const row = user.page.locator(".quick-input-list .monaco-list-row", { hasText: title });
+  await row.hover();
+  await (action ? row.getByLabel(action) : row).click();
+}
+
+scenario("the model and effort are chosen for the session, and its tokens and cost are shown", async () => {
+  await user.button("claude-sonnet-5-6").click();
+  await user.pick("claude-haiku-5-5");
+  await user.button("claude-haiku-5-5").waitFor();
+  await user.button("effort").click();
+  await user.pick("Quickest");
+  await user.button("low").waitFor();
+  await user.run("Be quick.");
+  assert.equal((await model.heard("Be quick.")).model, "claude-haiku-5-5");
+  assert.match(await user.sidebar.locator(".usage").innerText(), /\d.* tokens · \d+% of context · <\$0\.01/);
+});
+
+scenario("a session is resumed, exported and deleted from the picker", async () => {
+  await model.script(["A memorable answer."]);
+  await user.run("A memorable task");
+  await user.newSession();
+  await fromPicker("A memorable task");
+  await user.sees("A memorable answer.");
+  await fromPicker("A memorable task", "Export as Markdown");
+  await user.code.getByText("A memorable answer.").waitFor();
+  await user.command("View: Revert and Close Editor");
+  await fromPicker("A memorable task", "Delete");
+  await user.answerDialog("Delete");
+  await user.page.getByText("The session is deleted.").waitFor();
+  await user.command("Midcourse: Sessions");
+  await user.page.getByPlaceholder("Choose a session to resume").fill("A memorable task");
+  await eventually(() => user.page.locator(".quick-input-list .monaco-list-row:visible").count(), 0);
+  await user.page.keyboard.press("Escape");
+});
