@@ -65,6 +65,14 @@ def test_an_unsaved_buffer_is_read_edited_in_place_and_saved_without_formatting(
     assert editor.get("vim.tbl_map(function(c) return c.name end, vim.lsp.get_clients({ bufnr = 0 }))") == ["other"]
 
 
+def test_the_cursor_stays_put_on_a_line_that_the_agent_edits(editor, model):
+    editor.open("a.txt", "one\nsome long line\n")
+    editor.type("A mine<Esc>j0w")
+    model.reply(edit("a.txt", "line", "row"))
+    editor.task()
+    assert (editor.lines()[1], editor.get("vim.api.nvim_win_get_cursor(0)")) == ("some long row", [2, 5])
+
+
 @pytest.mark.parametrize(
     ("saved", "old", "new", "result"),
     [

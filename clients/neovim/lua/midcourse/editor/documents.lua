@@ -4,7 +4,8 @@ local api = vim.api
 
 local M = {}
 
-local DEBOUNCE_MS = 50
+-- The whole text is sent each time, so a large buffer waits longer. The version check makes that safe.
+local DEBOUNCE_MS, BYTES_PER_MS = 50, 4000
 local LARGEST_BYTES = 8 * 1024 * 1024
 local LINE_ENDS = { unix = "\n", dos = "\r\n", mac = "\r" }
 
@@ -32,13 +33,15 @@ local function contents(buffer)
   return table.concat(api.nvim_buf_get_lines(buffer, 0, -1, true), line_end) .. (has_last_end and line_end or "")
 end
 
+local function size_of(buffer)
+  return api.nvim_buf_is_loaded(buffer) and api.nvim_buf_get_offset(buffer, api.nvim_buf_line_count(buffer)) or 0
+end
+
 local function sync(buffer)
   if not server then
     return
   end
-  local is_unsaved = M.is_file(buffer)
-    and vim.bo[buffer].modified
-    and api.nvim_buf_get_offset(buffer, api.nvim_buf_line_count(buffer)) <= LARGEST_BYTES
+  local is_unsaved = M.is_file(buffer) and vim.bo[buffer].modified and size_of(buffer) <= LARGEST_BYTES
   local uri = is_unsaved and vim.uri_from_bufnr(buffer)
   if sent[buffer] and sent[buffer].uri ~= uri then
     server:notify("textDocument/didClose", { textDocument = { uri = sent[buffer].uri } })
@@ -70,7 +73,8 @@ end
 local function flush_soon(buffer)
   -- The first change goes at once: until it has, the server would write the file underneath the buffer.
   if not sent[buffer] or not timer:is_active() then
-    timer:start(sent[buffer] and DEBOUNCE_MS or 0, 0, vim.schedule_wrap(M.flush))
+    local delay = sent[buffer] and DEBOUNCE_MS + math.floor(size_of(buffer) / BYTES_PER_MS) or 0
+    timer:start(delay, 0, vim.schedule_wrap(M.flush))
   end
 end
 
