@@ -49,7 +49,9 @@ def test_steering_the_queue_and_undo(model, workspace, environment):
         screen.type("/move 9 1\r")
         screen.shows("Give a number from 1 to 2")
         assert screen.input == "/move 9 1"
-        screen.press("C-u")
+        screen.press("C-u", "Up", "Up")
+        screen.until(lambda: screen.input == "First!")
+        screen.press("C-e", "C-u")
 
         screen.press("C-t")
         screen.shows("Paused: Ctrl+T resumes", "In flight:", "[frozen]")
@@ -107,7 +109,7 @@ def stays_asleep(process):
     return process.num_ctx_switches() == before
 
 
-def test_trust_approvals_and_a_server_that_dies(model, workspace, environment):
+def test_trust_approvals_and_a_server_that_dies(midcourse, model, workspace, environment):
     (workspace / ".midcourse.toml").write_text("maxAgents = 99\n")
     model.reply(typing := Hold(), bash("git init one", unsandboxed=True))
     with Screen(workspace, environment, "run", "Touch.", columns=140) as screen:
@@ -130,9 +132,12 @@ def test_trust_approvals_and_a_server_that_dies(model, workspace, environment):
         model.reply(plan("Ship:active", irreversible=["git push"]), bash("touch two"))
         screen.press("Tab")
         screen.until(lambda: screen.input == "/allow")
+        screen.press("Tab")
+        screen.until(lambda: screen.input == "/always")
         screen.press("Enter")
         screen.shows("1. git push")
         assert (workspace / "one").exists()
+        assert "Always allowed: git init" in midcourse("trust", "--show").stdout
         model.reply(acknowledge(), say("Waiting."), last := Hold())
         screen.enter("/deny Do not push.")
         assert last.reached.wait(30)

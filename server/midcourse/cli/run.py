@@ -1,5 +1,6 @@
 """`midcourse run` and `midcourse attach`."""
 
+import os
 import sys
 import tempfile
 from collections.abc import Callable
@@ -24,7 +25,7 @@ TERMINAL = "terminal"
 
 
 def has_terminal() -> bool:
-    return sys.stdin.isatty() and sys.stdout.isatty()
+    return sys.stdin.isatty() and sys.stdout.isatty() and os.environ.get("TERM") != "dumb"
 
 
 @click.command()

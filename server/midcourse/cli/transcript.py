@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 
 from midcourse.cli import describe
 from midcourse.cli.describe import of_agent
-from midcourse.cli.lines import Line, count
+from midcourse.cli.lines import Line, count, one_line
 from midcourse.rpc.mirror import Json, Mirror
 
 BLANK = Line()
@@ -128,24 +128,22 @@ class Transcript:
         return [Line(text, "warn", "! ")]
 
     def _stream(self, entry: Json, *, ended: bool) -> Iterator[Line]:
-        rest = self.unprinted(entry)
+        entry_id, rest = entry["id"], self.unprinted(entry)
         printed = len(entry["text"]) - len(rest)
         length = len(rest) if ended else self._settled(rest) if self._settled else rest.rfind("\n") + 1
-        if (text := rest[:length].strip("\n")).strip():
+        self._shown[entry_id] = printed + length
+        # Markdown comes in blocks, which a gap separates. Plain text comes in lines, blank ones included.
+        if rest[:length].strip() if self._settled else length:
             if self._settled or not printed:
                 yield from self._gap(entry["kind"])
             if not printed and of_agent(entry):
                 yield Line(of_agent(entry), "dim")
-        if text.strip() or (length and printed and not self._settled):
-            yield self.stream_line(entry, text if self._settled else rest[:length].removesuffix("\n"))
-        was_open = entry["id"] in self.streams or entry["id"] not in self._shown
-        self._shown[entry["id"]] = printed + length
-        if not ended:
-            self.streams[entry["id"]] = None
-            return
-        self.streams.pop(entry["id"], None)
-        if entry["note"] and (was_open or self._is_news(f"{entry['id']} note", entry["note"])):
-            self._shown[f"{entry['id']} note"] = entry["note"]
+            yield self.stream_line(entry, rest[:length].removesuffix("\n"))
+        if ended:
+            self.streams.pop(entry_id, None)
+        else:
+            self.streams[entry_id] = None
+        if entry["note"] and self._is_news(f"note of {entry_id}", entry["note"]):
             yield Line(f"({entry['note']})", "dim", "  " if self._settled else "")
 
     def stream_line(self, entry: Json, text: str) -> Line:
@@ -213,7 +211,8 @@ class Transcript:
 def receipt(steer: Json) -> list[Line]:
     """How far a steer has come."""
     if steer["state"] == "queued":
-        return [Line(steer["note"] or "It waits in the queue.", "warn", "↪ queued: ")]
+        note = Line(steer["note"] or "It waits in the queue.", "warn", "  ")
+        return [Line(one_line(steer["text"]), "plain", "↪ queued: ", "warn", "crop"), note]
     reached = STEER_STATES.index(steer["state"]) + 1
     track = " → ".join(f"{state} ✓" for state in STEER_STATES[:reached])
     to_come = "".join(f" → {state}" for state in STEER_STATES[reached:])

@@ -2,6 +2,7 @@
 
 import asyncio
 import secrets
+import signal
 import time
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
@@ -96,6 +97,9 @@ class Terminal:
     def say(self, text: str, tone: Tone = "dim") -> None:
         self.show([Line(text, tone)])
 
+    def complain(self, refusal: Refused) -> None:
+        self.show([Line(str(refusal), "bad", "✗ ")])
+
     async def ask(self, name: str, /, **params: Any) -> Any:
         return await self.remote.ask(name, **params)
 
@@ -105,7 +109,7 @@ class Terminal:
                 await self.remote.connected()
                 await work()
             except Refused as refusal:
-                self.show([Line(str(refusal), "bad", "✗ ")])
+                self.complain(refusal)
             self.screen.refresh()
 
         self._tasks.start_soon(reporting)
@@ -207,6 +211,8 @@ class Terminal:
 
     async def _main(self) -> None:
         self.remote = Remote(self._connect, self._changed)
+        for number in (signal.SIGTERM, signal.SIGHUP):  # The terminal is restored, and unsent text is kept.
+            asyncio.get_running_loop().add_signal_handler(number, self._exit)
         async with anyio.create_task_group() as self._tasks:
             self._tasks.start_soon(self._follow)  # It first runs once the application is waiting for keys.
             with suppress(EOFError):

@@ -57,6 +57,7 @@ class Composer:
             self._in_flight.remove(text)
             if remember:
                 self.remember(text)
+                self.buffer.reset(self.buffer.document)  # Only then does Up find it, should it be refused and erased.
         before, found, after = self.buffer.text.partition(text)
         cursor = self.buffer.cursor_position
         moved = max(cursor - len(found), len(before)) if cursor > len(before) else cursor

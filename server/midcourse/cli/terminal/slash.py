@@ -35,3 +35,7 @@ async def perform(terminal: "Terminal", name: str, rest: str) -> None:
         await command.act(terminal, rest)
     except Misused:
         raise Refused(f"Use it as: /{name} {command.arguments}") from None
+    except Refused as refusal:
+        if rest:
+            raise
+        terminal.complain(refusal)  # A bare command has nothing to mend, so it leaves the input.
