@@ -16,12 +16,10 @@ const editor = new Editor();
 const user = new User(editor);
 const { model } = editor;
 
-function report(label: string, target: number, samples: number[]): void {
+function report(label: string, samples: number[]): void {
   const sorted = samples.toSorted((a, b) => a - b);
   const at = (share: number) => sorted[Math.ceil(share * sorted.length) - 1]?.toFixed(1);
-  console.log(
-    `${label}: median ${at(0.5)} ms, p95 ${at(0.95)} ms, worst ${at(1)} ms (n=${sorted.length}, target ${target} ms)`,
-  );
+  console.log(`${label}: median ${at(0.5)} ms, p95 ${at(0.95)} ms, worst ${at(1)} ms (n=${sorted.length})`);
 }
 
 /** From the time stamp of the key's event to the model's server having read the request with the steer. */
@@ -46,7 +44,7 @@ async function steerLatency(): Promise<void> {
     samples.push(arrived - (await key.jsonValue()).at);
     await pause(100);
   }
-  report("Key press to model request", 50, samples.slice(WARM_UP));
+  report("Key press to model request (target 50 ms)", samples.slice(WARM_UP));
 }
 
 /** From a key's time stamp, so with its wait for the main thread, until its character is in the box and laid out. */
@@ -86,8 +84,8 @@ async function typing(): Promise<void> {
       handled: handled.splice(0),
       painted: painted.splice(0),
     }));
-    report(`Key to laid-out character, ${label}`, 16, times.handled);
-    report("  the same to the end of the next frame (one frame is 16.7 ms)", 33, times.painted);
+    report(`Key to laid-out character, ${label} (target 16 ms)`, times.handled);
+    report("  the same to the end of the next frame (one frame is 16.7 ms)", times.painted);
     await user.step(`many/${STEPS - 1}.txt`).waitFor({ state: "attached" });
     await model.release(name);
   }

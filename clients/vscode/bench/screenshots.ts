@@ -79,6 +79,7 @@ async function steering(): Promise<void> {
   await user.say("Then add tests for partial refunds.");
   await user.say("Write the release note.");
   await user.say("Not the cancelled orders!", "Alt+Enter");
+  await model.reached("reading");
   await capture("frozen");
   await model.release("reading");
   await model.reached();

@@ -6,8 +6,9 @@ import { editor, model, scenario, user } from "./fixture";
 scenario(
   "after a crash the session resumes with its queue and draft, and a message on its way arrives once",
   async () => {
-    await model.script([hold()]);
+    await model.script([call("list_files")], [hold()]);
     await user.say("Work.");
+    await model.reached();
     await user.say("Queued before.");
     const server = editor.midcoursePid();
     assert.ok(server);

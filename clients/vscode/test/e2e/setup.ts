@@ -51,7 +51,15 @@ scenario("a multi-root workspace starts nothing until it is trusted, then both f
   put(join(editor.root, "first/near.txt"), "");
   put(join(other, "far.txt"), "Far words.\n");
   put(workspace, JSON.stringify({ folders: [{ path: "first" }, { path: "other" }] }));
-  await user.openWindow(`workspace=${workspace}`);
+  // A window sometimes comes up without the folders of a workspace file that it opens for the first time.
+  await eventually(async () => {
+    await user.page.goto(`${editor.url}?workspace=${workspace}`);
+    const file = user.page.getByRole("treeitem", { name: "far.txt" });
+    await user.statusBar.waitFor();
+    await file.or(user.page.getByText("not yet added a folder")).first().waitFor();
+    return file.isVisible();
+  }, true);
+  await user.showSidebar();
   await user.button("Manage Workspace Trust").waitFor();
   await eventually(() => editor.midcoursePid(), undefined);
   await user.trustWorkspace();

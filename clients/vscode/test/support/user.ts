@@ -58,8 +58,8 @@ export class User {
   write = (name: string, text: string) => put(this.path(name), text);
   read = (name: string) => (existsSync(this.path(name)) ? readFileSync(this.path(name), "utf8") : null);
 
-  async openWindow(query = `folder=${this.editor.workspace}`): Promise<void> {
-    await this.page.goto(`${this.editor.url}?${query}`);
+  async openWindow(): Promise<void> {
+    await this.page.goto(`${this.editor.url}?folder=${this.editor.workspace}`);
     await this.showSidebar();
   }
 
