@@ -75,7 +75,8 @@ async def find_lines(scope: Scope, pattern: str) -> tuple[Output, str]:
         command = [ripgrep, *_ripgrep_scope(scope), "--line-number", "--with-filename", "--no-heading", "--crlf"]
         command += [f"--max-columns={MAX_COLUMNS}", "--max-columns-preview", f"--regexp={pattern}"]
         syntaxes = [[*_in_latin1(pattern)], ["--fixed-strings"]]
-        return await _first_accepted([[*command, *each, "--", scope.only or "."] for each in syntaxes], scope.folder)
+        path = f"./{scope.only or ''}"  # a bare "-" would mean standard input
+        return await _first_accepted([[*command, *each, "--", path] for each in syntaxes], scope.folder)
     with _empty_repository() as repository:
         git, ignoring = await _git(scope, repository)
         command = [*git, "grep", "--no-index", "--no-color", "--no-column", "--no-full-name", "-I", "-H", "-n", "-z"]

@@ -3,7 +3,6 @@
 The file is only ever scanned with `str.find`, a fixed number of times, so a large one costs little more.
 """
 
-import os
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -61,7 +60,8 @@ def _difference(number: int, found: str, sent: str) -> str:
         kind = "only in upper and lower case"
     else:
         kind = "first"
-    skip = max(len(os.path.commonprefix([found, sent])) - 60, 0)
+    same = next((at for at, (has, gave) in enumerate(zip_longest(found, sent)) if has != gave), 0)
+    skip = max(same - 60, 0)
     has, gave = (line[skip : skip + 160] for line in (found, sent))
     return f"Line {number} differs {kind}: the file has {has!r} and `old` has {gave!r}."
 
