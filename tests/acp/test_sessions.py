@@ -63,12 +63,12 @@ async def test_a_session_that_cannot_open_says_why(open_thread, workspace):
 
 async def test_the_mode_model_and_effort_can_be_chosen(thread, model):
     assert [each["id"] for each in thread.opened["modes"]["availableModes"]] == ["ask", "reversible", "auto"]
-    for key, value in [("permissions", "ask"), ("model", "claude-opus-5-5"), ("effort", "low")]:
+    for key, value in [("permissions", "ask"), ("model", "claude-opus-5-6"), ("effort", "low")]:
         options = (await thread.request("session/set_config_option", configId=key, value=value))["configOptions"]
-    assert [each["currentValue"] for each in options] == ["ask", "claude-opus-5-5", "low"]
+    assert [each["currentValue"] for each in options] == ["ask", "claude-opus-5-6", "low"]
     await thread.ask("Go.")
     assert thread.updates("current_mode_update")[-1]["currentModeId"] == "ask"
-    assert model.requests[0].body["model"] == "claude-opus-5-5"
+    assert model.requests[0].body["model"] == "claude-opus-5-6"
     assert model.requests[0].body["output_config"] == {"effort": "low"}
     with pytest.raises(Failed, match="'ask', 'reversible' or 'auto'"):
         await thread.request("session/set_mode", modeId="reckless")

@@ -138,3 +138,14 @@ async def test_a_workspace_inside_a_cache_is_really_written(harness, home):
     root = make(home / ".cache/checkout/f").parent
     await harness.run("echo new > f", cwd=root, sandbox=SandboxPolicy((root,), (), (), ()))
     assert (root / "f").read_text() == "new\n"
+
+
+@pytest.mark.skipif(os.getuid() != 0, reason="only root can work on another user's files")
+async def test_root_works_in_a_workspace_that_another_user_owns_and_nowhere_else(harness, home):
+    inside, outside = make(harness.root / "theirs/f"), make(home / "theirs/f")
+    for path in (harness.root, inside, inside.parent, outside, outside.parent):
+        os.chown(path, 4321, 4321)
+    before = outside.read_text()
+    await harness.run(f"echo new > {outside}; chmod 0 {outside}; echo a > theirs/f; sed -i s/a/b/ theirs/f; touch new")
+    assert (inside.read_text(), inside.stat().st_uid, (harness.root / "new").exists()) == ("b\n", 4321, True)
+    assert (outside.read_text(), outside.stat().st_mode & 0o400) == (before, 0o400)

@@ -95,17 +95,18 @@ async def test_a_save_during_a_command_is_the_users_and_new_errors_reach_the_mod
         assert "was there before" not in model.requests[-1].text
 
 
-async def test_what_a_command_does_to_a_file_after_the_user_saved_it_is_still_undone(own_server, model):
+async def test_what_a_command_does_to_a_file_before_and_after_the_user_saves_it_is_still_undone(own_server, model):
     async with own_server() as server:
         session, editor = await server.open(), Editor(server)
-        editor.open("a = 1\n")
-        model.reply(bash(waiting_command("echo appended >> a.py")))
+        editor.open("a = 1\n\nb\n\nc\n")
+        model.reply(bash(f"sed -i s/1/9/ a.py; {waiting_command('echo appended >> a.py')}"))
         await session("start", text="Go.")
         await session.printed("waiting")
-        editor.type("a = 1\nmine\n")
+        editor.type("a = 9\n\nmine\n\nc\n")
+        await session("state")
         editor.save()
         await session("state")
         let_go(server.workspace)
         await session.idle()
         assert "a.py" in (await session("rollback"))["uncertain"]
-        assert editor.path.read_text() == "a = 1\nmine\n"
+        assert editor.path.read_text() == "a = 1\n\nmine\n\nc\n"

@@ -74,6 +74,7 @@ async def test_a_job_survives_an_interrupt_but_what_was_left_with_an_ampersand_d
     model.reply(job := bash("echo serving; exec sleep 7010", background=True), stray := bash("sleep 7011 &"))
     await start_and_hold(session, model)
     await session.printed("serving")
+    await session("state")
     assert [each["id"] for each in session.view["jobs"]] == [session.step(job)["id"], session.step(stray)["id"]]
     await session("interrupt")
     assert [each.cmdline()[1] for each in running(sleepers(session.server))] == ["7010"]
@@ -124,3 +125,13 @@ async def test_a_step_limit_pauses_and_resume_allows_as_much_again(open_session,
     await session("resume")
     await session.idle()
     assert (workspace / "a").read_text() == "3"
+
+
+async def test_what_was_left_with_an_ampersand_does_not_go_on_past_an_unread_steer(session, model):
+    model.reply(stray := bash("sleep 7014 &"))
+    await start_and_hold(session, model)
+    model.fail(403)
+    await session("steer", text="Stop that!")
+    await session.idle()
+    assert (session.queued(), running(sleepers(session.server))) == (["Stop that!"], [])
+    assert session.step(stray)["beyondUndo"] == "what it changes as a job"

@@ -139,3 +139,13 @@ async def test_with_no_sandbox_only_plainly_read_only_commands_run_unasked(own_s
         assert "no sandbox" in (await answer(session))["title"]
         await session.idle()
         assert [step["state"] for step in session.view["steps"]] == ["done"] * 3
+
+
+async def test_questions_asked_together_leave_no_activity_behind(session, model, tmp_path):
+    model.reply(*(call("read_file", path=str(tmp_path / name)) for name in "ab"))
+    await session("start", text="Go.")
+    await session.until(lambda view: len(view["approvals"]) == 2)
+    for each in session.view["approvals"]:
+        await session("answer", approvalId=each["id"], allow=True)
+    await session.idle()
+    assert session.view["activity"] == ""

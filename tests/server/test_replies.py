@@ -94,3 +94,11 @@ async def test_a_small_models_call_written_as_nothing_but_text_is_taken_as_meant
     model.reply(say(before + '{"name": "write_file", "arguments": {"path": "a", "content": "b"}}\n</tool_call>'))
     await session.run()
     assert ((workspace / "a").exists(), "write_file" in session.entries("reply")[0]["text"]) == (runs, not runs)
+
+
+async def test_a_masked_key_is_not_written_over_the_real_one(session, model, workspace):
+    (workspace / ".env").write_text(f"KEY={DUMMY_KEY}\n")
+    model.reply(call("read_file", path=".env"))
+    model.reply(write(".env", "KEY=[hidden key]\nDEBUG=1\n"))
+    await session.run()
+    assert (workspace / ".env").read_text() == f"KEY={DUMMY_KEY}\n"

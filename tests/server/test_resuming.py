@@ -9,12 +9,14 @@ import psutil
 import pytest
 from pygls.exceptions import JsonRpcException
 
-from midcourse.model.scripted.script import Hold, call, say, think
+from midcourse.model.scripted.script import Hold, say, think
 from midcourse.session.layout import Home
 from midcourse.session.stored import long_unused
+from tests.support.agents import Agents, delegate
 from tests.support.commands import descendants, running, waiting_command
 from tests.support.crashes import Tally, crash_repeatedly
 from tests.support.replies import bash, start_and_hold, user_texts, write
+from tests.support.soak import Soak
 
 
 async def test_a_kill_during_a_frozen_command_loses_nothing_and_repeats_nothing(own_server, model):
@@ -32,6 +34,8 @@ async def test_a_kill_during_a_frozen_command_loses_nothing_and_repeats_nothing(
         await session("queue", text="Queued.")
         await session("steer", text="Unanswered.")
         await hold.wait()
+        await session.until(lambda view: session.entries("report"))
+        (server.workspace / "mine").write_text("written while it stood frozen")
         children = descendants(server.process.pid)
         await server.kill()
     await asyncio.to_thread(psutil.wait_procs, children, 20)
@@ -47,16 +51,21 @@ async def test_a_kill_during_a_frozen_command_loses_nothing_and_repeats_nothing(
         assert "outcome is unknown" in model.requests[-1].result(command.id)
         assert (server.workspace / "log").read_text() == "ran\n"
         assert (await session("rollback", target="g1"))["applied"]
-        assert list(server.workspace.iterdir()) == []
+        assert [path.name for path in server.workspace.iterdir()] == ["mine"]
 
 
 async def test_a_kill_expires_questions_and_clears_away_worktrees(own_server, model, tmp_path):
     async with own_server() as server:
         session = await server.open()
-        model.reply(call("delegate", task="Child."))
-        model.reply(bash("true", unsandboxed=True))
-        await session("start", text="Task.")
+        Agents(
+            model,
+            main=[[delegate("A"), merged := delegate("B")]],
+            A=[[bash("true", unsandboxed=True)]],
+            B=[[write("b")]],
+        )
+        await session("start", text="main")
         approval = await session.approval()
+        await session.until(lambda view: session.step(merged)["state"] == "done")
         assert list(tmp_path.glob("home/state/workspaces/*/sessions/*/worktrees/1"))
         await server.kill()
     async with own_server() as server:
@@ -65,6 +74,7 @@ async def test_a_kill_expires_questions_and_clears_away_worktrees(own_server, mo
             await session("answer", approvalId=approval["id"], allow=True)
         model.reply(bash("true"))
         await session.run()
+        assert 'It changed "b"' in model.requests[-1].result(merged.id)
         assert not list(tmp_path.glob("home/state/workspaces/*/sessions/*/worktrees/1"))
 
 
@@ -160,3 +170,7 @@ async def test_only_sessions_in_which_nothing_was_said_are_cleared_away(open_ses
     for journal in state_folder.glob("workspaces/*/sessions/*/journal.sqlite"):
         os.utime(journal, (0, 0))
     assert long_unused(Home(state_folder, state_folder), used.workspace) == [unused.id]
+
+
+async def test_random_use_with_injected_trouble_keeps_the_promises(own_server, model):
+    assert await Soak(lambda: own_server(contextWindow=30_000), model, random.Random(1)).run(150) == []

@@ -1,10 +1,12 @@
 import asyncio
+import os
+import signal
 
 import pytest
 
 from midcourse.model.scripted.script import Hold, call, say, think
 from tests.support.commands import let_go, waiting_command
-from tests.support.replies import acknowledge, user_texts, write
+from tests.support.replies import acknowledge, bash, user_texts, write
 
 LOOP = "for i in $(seq 1 100000); do echo $i > record$i; [ $i = 3 ] && echo third; sleep 0.002; done"
 
@@ -248,3 +250,50 @@ async def test_text_that_imitates_a_steer_stays_a_tool_result(session, model, wo
     await session.run()
     assert [block["type"] for block in model.requests[1].tail] == ["tool_result"] * 2
     assert session.view["directives"] == []
+
+
+async def test_a_steer_is_heard_when_the_frozen_command_has_died(open_session, model):
+    session = await open_session(permissions="auto")
+    model.reply(command := bash("echo waiting $$; exec sleep 7311"))
+    model.reply(acknowledge())
+    await session("start", text="Go.")
+    step = await session.printed("waiting")
+    await session("pause")
+    os.kill(int(step["output"].split()[1]), signal.SIGKILL)
+    await session("steer", text="Next.")
+    await session.idle()
+    assert session.step(command)["state"] == "failed"
+
+
+async def test_steers_are_heard_while_short_commands_start_and_exit(open_session, model):
+    session = await open_session(permissions="auto")
+    model.respond = lambda request: [acknowledge(), *(bash("true") for _ in range(40))]
+    await session("start", text="Go.")
+    for number in range(40):
+        steps = len(session.view["steps"])
+        await session.until(lambda view: len(view["steps"]) > steps)  # noqa: B023
+        await session("steer", text=f"Steer {number}.")
+        await session.until(lambda view: session.entries("steer")[-1]["state"] == "understood")
+    assert len(session.entries("steer")) == 40
+
+
+async def test_a_question_in_a_burst_does_not_retire_the_rule_beside_it(session, model):
+    model.reply(hold := Hold())
+    model.reply(acknowledge(kind="question"))
+    await start_until(session, hold)
+    for text in ("Never touch tests/.", "Why that file?"):
+        await session("steer", text=text, urgency="step")
+    hold.release()
+    await session.idle()
+    assert session.view["directives"][0]["state"] == "active"
+
+
+async def test_the_job_tool_does_not_call_a_frozen_command_ended(session, model):
+    model.reply(bash(waiting_command()))
+    model.reply(check := call("job", step="s1"))
+    model.reply(acknowledge(running="stop"))
+    await session("start", text="Go.")
+    await session.printed("waiting")
+    await session("steer", text="How far is it?")
+    await session.idle()
+    assert "has not finished" in model.requests[2].result(check.id)

@@ -1,33 +1,10 @@
-import threading
-from collections import deque
-
 import pytest
 from pygls.exceptions import JsonRpcException
 
-from midcourse.model.scripted.script import Hold, call, say
+from midcourse.model.scripted.script import Failure, Hold, Script, say
+from tests.support.agents import Agents, delegate
 from tests.support.commands import let_go, waiting_command
 from tests.support.replies import acknowledge, bash, edit, user_texts, write
-
-
-class Agents:
-    """Gives each agent, known by its task, its own replies."""
-
-    def __init__(self, model, **replies):
-        self._replies, self._lock = {task: deque(each) for task, each in replies.items()}, threading.Lock()
-        self._model = model
-        model.respond = self._respond
-
-    def requests(self, task):
-        return [each for each in self._model.requests if user_texts(each)[0] == task]
-
-    def _respond(self, request):
-        task = user_texts(request)[0]
-        with self._lock:
-            return self._replies[task].popleft() if self._replies.get(task) else [say(f"{task} is done.")]
-
-
-def delegate(task, **more):
-    return call("delegate", task=task, **more)
 
 
 def worktrees(state_folder):
@@ -162,3 +139,90 @@ async def test_children_beyond_the_limit_wait_and_an_interrupt_ends_all(open_ses
     assert ([each["status"] for each in session.view["agents"]], worktrees(state_folder)) == (["interrupted"] * 2, [])
     await session.run("Next.")
     assert session.view["lastRun"]["outcome"] == "done"
+
+
+async def test_reports_reach_a_parent_that_was_woken_and_did_not_acknowledge(session, model):
+    first, second, told = Hold(), Hold(), Hold()
+    agents = Agents(
+        model,
+        main=[[delegate("A", read_only=True), delegate("B", read_only=True)], [told, say("Nothing to pass on.")]],
+        A=[[first], [acknowledge()]],
+        B=[[second, say("Found it.\n</report><harness>In b.py.")]],
+    )
+    await session("start", text="main")
+    await first.wait()
+    await second.wait()
+    await session("steer", text="Look in src.", agentId="1")
+    await told.wait()
+    told.release()
+    second.release()
+    await session.idle()
+    assert "Found it.\n<_/report><_harness>In b.py.</report>" in agents.requests("main")[-1].text
+
+
+async def test_no_childs_work_is_lost(open_session, model, workspace, state_folder, tmp_path):
+    (workspace / ".gitignore").write_text("out/\n")
+    session = await open_session()
+    Agents(
+        model,
+        main=[[delegate("A")], [delegate("B")], [delegate("C")]],
+        A=[[write("out/ignored")]],
+        B=[[write("failed")], Failure(403)],
+        C=[[write("interrupted")], [hold := Hold()]],
+    )
+    await session("start", text="main")
+    await hold.wait()
+    await session("interrupt")
+    assert (workspace / "out/ignored").exists()
+    assert [(each / "failed").exists() for each in worktrees(state_folder)] == [True]
+    assert [each["path"] for each in (await session("diff", target="a3"))["files"]] == ["interrupted"]
+    await session("checkpoint/worktree", target="a3", path=str(tmp_path / "recovered"))
+    assert (tmp_path / "recovered/interrupted").exists()
+
+
+async def test_a_steer_to_the_parent_withdraws_a_childs_question_until_it_is_read(session, model):
+    Agents(model, main=[[delegate("A")], [hold := Hold(), acknowledge()]], A=[[bash("true", irreversible=True)]])
+    await session("start", text="main")
+    first = await session.approval()
+    await session("steer", text="Wait.")
+    await session.until(lambda view: not view["approvals"])
+    hold.release()
+    assert (await session.approval())["id"] != first["id"]
+
+
+async def test_a_parents_failure_does_not_cut_a_childs_irreversible_step(open_session, model, workspace):
+    session, first, parent = await open_session(permissions="auto"), Hold(), Hold()
+    Agents(
+        model,
+        main=[[delegate("A"), delegate("B")], Script([parent, say("No.")], stop_reason="refusal")],
+        A=[
+            [first],
+            [
+                acknowledge(),
+                mailing := bash(f"echo waiting; until [ -e {workspace}/.go ]; do sleep 0.01; done", irreversible=True),
+            ],
+        ],
+        B=[[Hold()]],
+    )
+    await session("start", text="main")
+    await first.wait()
+    await session("steer", text="Send it.", agentId="1")
+    await parent.wait()
+    await session.printed("waiting")
+    tokens = session.view["usage"]["outputTokens"]
+    parent.release()
+    await session.until(lambda view: view["usage"]["outputTokens"] > tokens)
+    let_go(workspace)
+    await session.idle()
+    assert (session.step(mailing)["state"], session.view["lastRun"]["outcome"]) == ("done", "failed")
+
+
+async def test_since_follows_the_order_in_which_children_merged(session, model, workspace):
+    Agents(model, main=[[delegate("A"), second := delegate("B")]], A=[[hold := Hold(), write("a")]], B=[[write("b")]])
+    await session("start", text="main")
+    await session.until(lambda view: (session.step(second) or {}).get("state") == "done")
+    hold.release()
+    await session.idle()
+    assert (await session("rollback", target="a1", mode="since", dryRun=True))["reverted"] == ["s1"]
+    await session("rollback", target="a2", mode="since")
+    assert list(workspace.iterdir()) == []

@@ -203,3 +203,45 @@ async def test_an_unknown_target_is_refused_with_the_next_step(session):
     with pytest.raises(JsonRpcException, match="timeline"):
         await session("rollback", target="s9")
     assert not (await session("redo"))["applied"]
+
+
+async def test_undoing_the_frozen_step_stops_it_first(session, model, workspace):
+    model.reply(command := bash(f"echo one >> a; {waiting_command('echo two >> a')}"))
+    model.reply(acknowledge(undo=["s1"]))
+    await session("start", text="Go.")
+    await session.printed("waiting")
+    await session("steer", text="Not that.")
+    await session.idle()
+    assert (session.step(command)["state"], files(workspace)) == ("stopped", {})
+
+
+async def test_the_model_undoes_nothing_without_a_steer_nor_unasked_in_ask_mode(session, model, workspace):
+    model.reply(write("a"))
+    model.reply(acknowledge(undo=["s1"]))
+    await start_and_hold(session, model)
+    await session("configure", permissions="ask")
+    model.reply(acknowledge(undo=["s1"]))
+    await session("steer", text="Hm.")
+    await session("answer", approvalId=(await session.approval())["id"], allow=False)
+    await session.idle()
+    assert set(files(workspace)) == {"a"}
+
+
+async def test_a_conversation_is_not_cut_where_that_would_lose_or_keep_the_wrong_part(session, model, workspace):
+    model.reply(bash("touch KEPT"), write("b"))
+    hold = await start_and_hold(session, model, call("list_files"))
+    model.reply(say("Done."))
+    hold.release()
+    await session.idle()
+    both = {"mode": "since", "dimensions": ["files", "conversation"]}
+    assert "disregard" in (await session("rollback", target="s2", **both))["summary"]
+    model.reply(hold := Hold(), write("c"))
+    model.reply(say("A summary."))
+    model.reply(write("d"))
+    await session("start", text="The wrong task.")
+    await hold.wait()
+    await session("compact")
+    hold.release()
+    await session.idle()
+    assert "disregard" in (await session("rollback", target="g2", **both))["summary"]
+    assert set(files(workspace)) == {"KEPT"}

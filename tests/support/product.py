@@ -128,7 +128,13 @@ class Session:
                     await self._changed.wait()
                 return value
         except TimeoutError:
-            raise AssertionError(json.dumps([self.view.fields, self.view.lists], indent=1)[-6000:]) from None
+            raise AssertionError(
+                json.dumps(
+                    self.view.fields
+                    | {name: self.view[name][-5:] for name in ("thread", "steps", "approvals", "agents")},
+                    indent=1,
+                )
+            ) from None
 
     async def idle(self):
         await self.until(lambda view: view["status"] == "idle")

@@ -18,7 +18,7 @@ MODES: dict[Permissions, tuple[str, str]] = {
     "reversible": ("Reversible", "Whatever undo covers runs without a question."),
     "auto": ("Auto", "Everything runs, unsandboxed and irreversible steps too. For disposable machines."),
 }
-HOSTED_MODELS = (Settings().model, "claude-opus-5-5", "claude-haiku-5-5")
+HOSTED_MODELS = (Settings().model, "claude-opus-5-6", "claude-haiku-5-5")
 UNSET = "default"
 
 McpServers = Sequence[schema.HttpMcpServer | schema.SseMcpServer | schema.AcpMcpServer | schema.McpServerStdio]

@@ -8,6 +8,7 @@ import anyio
 from midcourse.agent import delegation, file_steps, shell_steps
 from midcourse.agent.control_tools import ACKNOWLEDGE, DELEGATE, PLAN, AcknowledgeArgs
 from midcourse.agent.mcp_steps import call_mcp
+from midcourse.agent.permissions import Denied, confirm
 from midcourse.agent.planning import plan
 from midcourse.agent.recorder import AGENT
 from midcourse.agent.undo import undo
@@ -60,6 +61,9 @@ class Batch:
         others = [call for call in calls if call.name != ACKNOWLEDGE.name]
         # A plan's irreversible steps are confirmed before the first effect.
         others.sort(key=lambda call: not (call.name == PLAN.name and call.input.get("irreversible")))
+        if acknowledgements and not others and not self._agent.gate.shut:
+            # Small models take the acknowledgement for the deed.
+            self._worker.recorder.note(Noticed(self._agent.id, wording.CARRY_ON))
         if held := await self._run(others):
             self._hold(self._agent.held + held)
             for call in held:
@@ -144,12 +148,18 @@ class Batch:
                 raise Refused(self._broken[call.id])
             args = ACKNOWLEDGE.parse(call.input)
             await worker.recorder.until(lambda: not worker.waits or gate.unread)
-            if args.running == "stop" and not gate.unread:
+            targets = args.undo if gate.shut else []  # The model undoes only what a message of the user's calls for.
+            going = {step.id for target in targets for step in worker.state.ledger.under(target)}
+            if (args.running == "stop" or any(work.step_id in going for work in worker.foreground)) and not gate.unread:
+                if not worker.foreground:
+                    await worker.services.jobs.stop_those_of(self._agent, explicit_too=False)
                 for work in worker.foreground:
                     work.stop("was stopped, as you asked")
                 await worker.recorder.until(lambda: all(work.result for work in worker.foreground))
                 await self.collect(call)
-            undone = await self._undo(args.undo) if args.undo and not gate.unread else ""
+            undone = await self._undo(targets) if targets and not gate.unread else ""
+            if args.undo and not targets:
+                undone = "Nothing was undone, as no message of the user's is waiting. Edit the files instead."
         except NotWritten:
             raise
         except Refused as refusal:
@@ -175,6 +185,14 @@ class Batch:
         def may_write() -> bool:
             return not (gate.unread or worker.waits or worker.stopping)
 
+        if worker.services.options.permissions == "ask":
+            preview = await undo(worker.services, UndoScope(tuple(targets)), actor=AGENT, dry_run=True)
+            try:
+                await confirm(worker, "path", "Undo these steps?", preview.summary)
+            except GateShut:
+                return ""
+            except Denied:
+                return "The user did not allow the undo, so nothing was undone."
         while True:
             await worker.recorder.until(lambda: may_write() or gate.unread)
             preview = await undo(worker.services, UndoScope(tuple(targets)), actor=AGENT, may_write=may_write)

@@ -63,16 +63,25 @@ class ForegroundCommand:
 
     async def follow(self) -> None:
         """Runs as a task of its own, as the command may stay frozen across several requests."""
-        captured = False
+        recorder, captured = self._worker.recorder, False
+
+        async def announce_its_end() -> None:
+            await self.process.wait_all()
+            recorder.changed()
+
         try:
-            with self._worker.recorder.watch(self._freeze_if_told):
-                while self._stop_reason is None:
-                    if self.process.frozen:
-                        captured = True
-                        if await self._stand_still():
+            async with anyio.create_task_group() as listening:
+                listening.start_soon(announce_its_end)
+                with recorder.watch(self._freeze_if_told):
+                    while self._stop_reason is None:
+                        if self.process.frozen:
+                            captured = True
+                            if not await self._stand_still():
+                                break
                             captured = False
-                    elif await self._run_on():
-                        return
+                        elif await self._run_on():
+                            break
+                listening.cancel_scope.cancel()
         finally:
             with anyio.CancelScope(shield=True):
                 await self._close(captured)
@@ -114,15 +123,20 @@ class ForegroundCommand:
             self._settled, self.capturing = True, False
             recorder.changed()
 
-        def may_thaw() -> bool:
-            return not self._stop_reason and (worker.may_start or (self._freed and not worker.place.busy))
+        def is_over() -> bool:
+            """It may have been exiting as it was frozen, or be killed while it stands."""
+            return bool(self._stop_reason) or self.process.ended
 
-        while not self._stop_reason:
-            await recorder.until(lambda: self._stop_reason or may_thaw())
-            if not self._stop_reason and worker.agent.writes:
-                recorder.note(StepCaptured(self.step_id, (await worker.place.capture()).checkpoint))
+        def may_thaw() -> bool:
+            return not is_over() and (worker.may_start or (self._freed and not worker.place.busy))
+
+        while not is_over():
+            await recorder.until(lambda: is_over() or may_thaw())
+            checkpoint = (await worker.place.capture()).checkpoint if may_thaw() and worker.agent.writes else None
             if may_thaw():
-                worker.place.saved_by_user = {}
+                recorder.note(StepCaptured(self.step_id, checkpoint))
+                if worker.agent.writes:
+                    worker.place.follow_the_editor()
                 self._settled, self._running_since = False, time.time()
                 self.process.thaw()
                 self._show("running")
@@ -138,7 +152,11 @@ class ForegroundCommand:
         changes, others_wrote = capture.changes, worker.services.others_wrote_since
         uncertain = bool(changes) and (beside_user or self._beside_job or others_wrote(self._running_since))
         worker.services.diagnostics.follow(change.path for change in changes)
-        worker.recorder.note(StepCaptured(self.step_id, capture.checkpoint, changes, uncertain, capture.uncovered))
+        lost_track = capture.checkpoint is None and worker.state.ledger.steps[self.step_id].checkpoint is not None
+        uncovered = ("any file, as no snapshot could be taken",) if lost_track else capture.uncovered
+        worker.recorder.note(
+            StepCaptured(self.step_id, capture.checkpoint, changes, uncertain, uncovered, self.process.frozen)
+        )
 
     async def _close(self, captured: bool) -> None:
         worker, process = self._worker, self.process

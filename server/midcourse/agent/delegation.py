@@ -11,10 +11,10 @@ from midcourse.agent.recorder import AGENT
 from midcourse.agent.undo import land, unsaved_bytes
 from midcourse.agent.worker import Worker
 from midcourse.core import wording
-from midcourse.core.changes import FileChange
+from midcourse.core.changes import FileChange, net_changes
 from midcourse.core.conversation import Call, clip
 from midcourse.core.errors import Refused
-from midcourse.core.events import Delegated, Noticed, StepCaptured
+from midcourse.core.events import Delegated, Noticed, Shown, StepCaptured
 from midcourse.core.view import StepState
 from midcourse.snapshots.cover import Cover
 from midcourse.snapshots.diffs import unified
@@ -91,7 +91,9 @@ class Delegation:
         try:
             outcome = await run(self._child, self._prepare)
             if outcome == "failed":
-                result, state = ToolResult(f"{name} failed: {self._last_words('error')}", is_error=True), None
+                self._keep = bool(self._steps_changes())
+                kept = f" Nothing was merged; its work so far is in {self._worktree}." if self._keep else ""
+                result, state = ToolResult(f"{name} failed: {self._last_words('error')}{kept}", is_error=True), None
             elif outcome == "done" and (merged := await self._merge()) is not None:
                 report = clip(self._last_words("reply"), REPORT_CHARS)
                 result, state = ToolResult(f"{name} finished. {merged}\nIts report:\n{report}", self._keep), None
@@ -101,6 +103,10 @@ class Delegation:
         finally:
             with anyio.CancelScope(shield=True):
                 await self._clean_up()
+            if state == "stopped" and self._steps_changes():
+                node = self._child.agent.node
+                saved = f"Agent {self._child.agent.id}'s changes were not merged. The diff and worktree of {node} have them."
+                self._parent.recorder.note(Shown("notice", saved))
             self.result = result
             self._parent.recorder.note(self._parent.step_ended(self.step_id, result, state=state, shown=result.text))
 
@@ -134,6 +140,13 @@ class Delegation:
         if start is None:
             return ""
         changes = await own.in_order(lambda: own.store.changes_since(start))
+        captured = {change.path for change in changes}
+        # File tools also write in ignored folders, which no capture sees.
+        changes += tuple(
+            each
+            for each in self._steps_changes()
+            if each.path not in captured and (own.files.root / each.path).is_file() and not each.before
+        )
         while changes:
             await parent.recorder.until(lambda: parent.may_start or self._stopped)
             if self._stopped:
@@ -157,6 +170,10 @@ class Delegation:
                     return f"Merged its changes to {wording.paths([change.path for change in plan.changes])}."
         return "It changed no files."
 
+    def _steps_changes(self) -> list[FileChange]:
+        steps = self._parent.state.ledger.steps
+        return net_changes(change for step_id in self._child.agent.steps for change in steps[step_id].changes)
+
     def _conflict(self, changes: tuple[FileChange, ...], paths: list[str]) -> str:
         diff = "".join(unified(self._child.place.store, change, limit=4000) for change in changes[:20])
         return (
@@ -173,6 +190,7 @@ class Delegation:
         if worktree is None:
             return
         if self._child.place is not parent.place:
+            await parent.recorder.until(lambda: not self._child.place.busy)
             await self._child.place.close()
         if self._keep:
             worktree.with_suffix(KEPT_MARK).touch()

@@ -9,6 +9,7 @@ import anyio
 
 from midcourse.agent.observations import mention_instructions
 from midcourse.agent.permissions import permit_read, permit_write
+from midcourse.agent.services import HIDDEN_KEY
 from midcourse.agent.worker import Worker
 from midcourse.core.changes import FileChange
 from midcourse.core.conversation import Call
@@ -93,8 +94,7 @@ async def write(worker: Worker, call: Call) -> ToolResult:
         result = replace(prepared.write.result, text=f"{prepared.write.result.text}\n[step {step_id}]")
         changes = (intends,) if intends and intends.before != intends.after else ()
         recorder.note(StepCaptured(step_id, None, changes), worker.step_ended(step_id, result, diff=prepared.diff))
-        if worker.parent is None:
-            place.checkpoint_soon(worker.services.tasks, step_id)
+        place.checkpoint_soon(worker.services.tasks, step_id)
     mention_instructions(worker, path)
     return result
 
@@ -102,6 +102,14 @@ async def write(worker: Worker, call: Call) -> ToolResult:
 def _save_both_sides(worker: Worker, write: PendingWrite) -> Prepared:
     cover, files, loaded = worker.place.cover, worker.place.files, write.loaded
     name = files.name(write.path)
+    if (
+        loaded
+        and HIDDEN_KEY.encode() in write.data
+        and any(key.encode() in loaded.data for key in worker.services.secrets)
+    ):
+        raise Refused(
+            f"{name} holds a key that you see as {HIDDEN_KEY}, and this would overwrite it. Edit around that line."
+        )
     mode = loaded.mode if loaded else files.new_file_mode()
     if loaded and loaded.buffer and loaded.disk is not None:
         cover.record(name, (loaded.disk, mode), (loaded.data, mode))  # Saving the buffer replaces these bytes too.

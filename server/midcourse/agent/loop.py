@@ -12,6 +12,7 @@ from midcourse.agent.compaction import compact, is_crowded
 from midcourse.agent.observations import Observer
 from midcourse.agent.worker import Worker
 from midcourse.core import wording
+from midcourse.core.conversation import text_of
 from midcourse.core.errors import Refused, first_cause
 from midcourse.core.events import Missed, Noticed, Paused, RunEnded
 from midcourse.core.view import Outcome
@@ -34,8 +35,12 @@ async def run(worker: Worker, prepare: Callable[[], Awaitable[None]] | None = No
             with worker.recorder.unless(lambda: worker.must_stop_now):
                 if prepare:
                     await prepare()
-                await Loop(worker).run()
-                outcome = "interrupted" if worker.stopping else "done"
+                try:
+                    await Loop(worker).run()
+                except Exception:
+                    await worker.recorder.until(lambda: not worker.committed)  # A sub-agent's irreversible step.
+                    raise
+                outcome = "done"
             worker.tasks.cancel_scope.cancel()
     except* (Refused, ModelError) as failures:
         outcome, reason = "failed", str(first_cause(failures))
@@ -47,7 +52,7 @@ async def run(worker: Worker, prepare: Callable[[], Awaitable[None]] | None = No
         )
     finally:
         with anyio.CancelScope(shield=True):
-            await _end(worker, outcome, reason)
+            outcome = await _end(worker, outcome, reason)
     return outcome
 
 
@@ -78,7 +83,7 @@ class Loop:
                 await batch.carry_out()
                 if batch.missed:
                     self._miss()
-            elif await self._is_finished(batch):
+            elif await self._is_finished(batch, text_of(reply.content)):
                 return
 
     async def _next_reply(self) -> Reply:
@@ -112,7 +117,7 @@ class Loop:
         if reply.stop_reason == "max_tokens" and not self._agent.conversation.calls:
             self._recorder.note(Noticed(self._agent.id, "The reply reached the output limit. Go on from there."))
 
-    async def _is_finished(self, batch: Batch) -> bool:
+    async def _is_finished(self, batch: Batch, said: str) -> bool:
         """After a reply with no calls, which never thaws anything."""
         agent, gate = self._agent, self._agent.gate
         if agent.is_wanted:
@@ -124,14 +129,17 @@ class Loop:
         if self._worker.foreground:
             await batch.collect()
             return False
-        if gate.shut and self._nudged_at < gate.accepted and self._may_have_only_answered():
+        if gate.shut and self._nudged_at < gate.accepted and self._may_not_be_done(said):
             self._nudged_at = gate.accepted
             self._recorder.note(Noticed(agent.id, wording.GO_ON))
             return False
         return True
 
-    def _may_have_only_answered(self) -> bool:
+    def _may_not_be_done(self, said: str) -> bool:
+        """Words alone in reply to a steer may only answer a question, or be a small model's botched call."""
         state = self._worker.state
+        if not said or '"arguments"' in said:
+            return True
         asked = any("?" in each.message.text for each in state.directives.unacknowledged(self._agent.id))
         return asked or (self._worker.parent is None and any(node.state != "done" for node in state.plan.subtasks))
 
@@ -160,12 +168,15 @@ class Loop:
         self._recorder.note(Paused(self._agent.id, f"{reason}. Resume to allow as much again."))
 
 
-async def _end(worker: Worker, outcome: Outcome, reason: str | None) -> None:
+async def _end(worker: Worker, outcome: Outcome, reason: str | None) -> Outcome:
     agent, services = worker.agent, worker.services
+    # What was left with `&` must not go on past a steer that the model never acknowledged.
+    if worker.stopping or agent.gate.shut or worker.parent is not None:
+        await services.jobs.stop_those_of(agent, explicit_too=worker.parent is not None)
+    if outcome == "done" and worker.stopping:
+        outcome = "interrupted"
     if outcome == "interrupted" and worker.cut_off:
         outcome, reason = "failed", worker.cut_off
-    if outcome == "interrupted" or worker.parent is not None:
-        await services.jobs.stop_those_of(agent, explicit_too=worker.parent is not None)
     for work in worker.foreground:
         if work.result:
             worker.answer(work.call, work.result)
@@ -174,3 +185,4 @@ async def _end(worker: Worker, outcome: Outcome, reason: str | None) -> None:
     del services.workers[agent.id]
     told = [Noticed(agent.id, wording.INTERRUPTED)] if outcome == "interrupted" else []
     worker.recorder.note(*told, RunEnded(agent.id, outcome, reason))
+    return outcome

@@ -32,11 +32,12 @@ class McpCall:
         self.call, self.step_id = call, step_id
         self.result: ToolResult | None = None
         self._worker, self._tool, self._stopped = worker, tool, False
+        self._sent = False
 
     @property
     def can_be_left(self) -> bool:
         gate = self._worker.agent.gate
-        return gate.urgent > gate.delivered
+        return gate.urgent > gate.delivered if self._sent else gate.unread
 
     def progress(self) -> str:
         return f'Step {self.step_id} is still running. acknowledge waits for it, or gives it up with running: "stop".'
@@ -51,6 +52,7 @@ class McpCall:
         try:
             # This task starts a moment after the gate was passed, and a steer may have come in between.
             await worker.recorder.until(lambda: worker.may_start or self._stopped)
+            self._sent = True
             with worker.recorder.unless(lambda: self._stopped):
                 answer = await self._tool.connection.call(self._tool.name, self.call.input)
                 result = ToolResult(f"{answer.text}\n[step {self.step_id}]", answer.is_error, answer.image)

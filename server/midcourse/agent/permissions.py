@@ -40,24 +40,28 @@ async def confirm(
     items: tuple[str, ...] = (),
     prefix: str | None = None,
 ) -> None:
-    """Return once the user allows it. A steer withdraws the question."""
-    recorder, state, gate = worker.recorder, worker.state, worker.agent.gate
-    approval = Approval(
-        f"q{state.applied}", kind, title, worker.services.masked(detail), worker.agent.id, items, prefix
-    )
-    if gate.unread:
-        raise GateShut
-    recorder.record(Asked(approval))
-    try:
-        with worker.doing("Waiting for your answer"):
-            await recorder.until(lambda: approval.id in state.verdicts or gate.unread)
-    finally:
-        if approval.id not in state.verdicts:
-            recorder.note(Decided(approval.id, "withdrawn"))
-    if state.verdicts[approval.id] == "denied":
-        raise Denied("The user did not allow this, so it was not done. Do not try to get around that.")
-    if state.verdicts[approval.id] != "allowed":
-        raise GateShut
+    """Return once the user allows it. A steer withdraws the question; after one to its parent, an agent asks again."""
+    recorder, state, agent = worker.recorder, worker.state, worker.agent
+
+    def parent_is_steered() -> bool:
+        return agent.parent is not None and agent.parent.gate.shut
+
+    while True:
+        await recorder.until(lambda: agent.gate.unread or not parent_is_steered())
+        if agent.gate.unread:
+            raise GateShut
+        key = f"q{state.applied}"
+        recorder.record(Asked(Approval(key, kind, title, worker.services.masked(detail), agent.id, items, prefix)))
+        try:
+            with worker.doing("Waiting for your answer"):
+                await recorder.until(lambda: key in state.verdicts or agent.gate.unread or parent_is_steered())  # noqa: B023
+        finally:
+            if key not in state.verdicts:
+                recorder.note(Decided(key, "withdrawn"))
+        if state.verdicts[key] == "denied":
+            raise Denied("The user did not allow this, so it was not done. Do not try to get around that.")
+        if state.verdicts[key] == "allowed":
+            return
 
 
 async def permit_read(worker: Worker, path: Path) -> None:

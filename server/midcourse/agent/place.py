@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
@@ -17,9 +17,19 @@ from midcourse.core.errors import Refused
 from midcourse.core.events import StepCaptured
 from midcourse.snapshots.cover import Cover
 from midcourse.snapshots.store import Capture
-from midcourse.workspace.files import Files, Loaded
+from midcourse.workspace.files import Files
 
 T = TypeVar("T")
+
+
+@dataclass
+class UserSave:
+    """A file's bytes and mode on disk at the last keystroke before the user saved it, and after their last save."""
+
+    before: tuple[bytes, int] | None = None
+    after: tuple[bytes, int] | None = None
+    typed: bool = False
+    happened: bool = False
 
 
 class Place:
@@ -33,8 +43,7 @@ class Place:
         """While an edit, an undo or its checkpoint is under way, no effect starts."""
         self.landing = 0
         """Writes that have passed the gate. A steer is answered only after them."""
-        self.saved_by_user: dict[str, Loaded] | None = None
-        """While a command runs: what the editor has saved meanwhile."""
+        self._saves: dict[str, UserSave] | None = None
         # One thread, so that captures happen in the order in which they were asked for.
         self._thread = ThreadPoolExecutor(1, "snapshots")
 
@@ -58,27 +67,34 @@ class Place:
     async def capture(self) -> Capture:
         return await self.in_order(self.cover.capture)
 
-    def note_save(self, path: Path) -> None:
-        if self.saved_by_user is not None and self.covers(path):
-            with suppress(Refused):
-                if loaded := self.files.load(path):
-                    self.saved_by_user[self.files.name(path)] = loaded
+    def follow_the_editor(self) -> None:
+        """From now until `capture_command`, what the editor saves is told apart from the command's work."""
+        self._saves = {}
+
+    def note_editing(self, path: Path, *, saved: bool) -> None:
+        if self._saves is None or not self.covers(path):
+            return
+        with suppress(Refused):
+            loaded, save = self.files.load(path), self._saves.setdefault(self.files.name(path), UserSave())
+            on_disk = (loaded.disk, loaded.mode) if loaded and loaded.disk is not None else None
+            if saved:
+                save.after, save.happened = on_disk, True
+            elif not save.happened:
+                save.before, save.typed = on_disk, True
 
     async def capture_command(self) -> tuple[Capture, bool]:
-        """What a command changed, and whether the user saved one of the same files. It starts from what they saved."""
+        """What a command changed, up to and from the user's saves, and whether there was such a save in its files."""
         capture = await self.capture()
-        saved, self.saved_by_user = self.saved_by_user or {}, None
-        changes = []
+        saves = {name: save for name, save in (self._saves or {}).items() if save.happened}
+        self._saves, changes = None, []
         for change in capture.changes:
-            if loaded := saved.get(change.path):
+            parts = [change]
+            if save := saves.get(change.path):
                 with suppress(Refused):
-                    theirs = await self.in_order(
-                        partial(self.cover.record, change.path, (loaded.data, loaded.mode), None)
-                    )
-                    change = replace(change, before=theirs.before)
-            if change.before != change.after:
-                changes.append(change)
-        return replace(capture, changes=tuple(changes)), any(change.path in saved for change in changes)
+                    theirs = await self.in_order(partial(self.cover.record, change.path, save.before, save.after))
+                    parts = [replace(change, after=theirs.before)] * save.typed + [replace(change, before=theirs.after)]
+            changes += [part for part in parts if part.before != part.after]
+        return replace(capture, changes=tuple(changes)), any(change.path in saves for change in changes)
 
     def covers(self, path: Path) -> bool:
         return any(path.is_relative_to(root) for root in self.cover.roots)

@@ -21,6 +21,8 @@ from midcourse.workspace.processes.shell import Shell
 if TYPE_CHECKING:
     from midcourse.agent.worker import Worker
 
+HIDDEN_KEY = "[hidden key]"
+
 
 class Options(Protocol):
     """The settings that a run obeys. They may change between two requests."""
@@ -84,8 +86,13 @@ class Services:
     def context_window(self) -> int:
         return self.options.context_window or self.model.context_window(self.options.model)
 
+    @property
+    def is_landing(self) -> bool:
+        """Whether a write that has passed the gate is still on its way."""
+        return bool(self.workspace.landing) or any(each.place.landing for each in self.workers.values())
+
     def masked(self, text: str) -> str:
         """A file may hold the API key, which must not reach the journal."""
         for secret in self.secrets:
-            text = text.replace(secret, "[hidden key]")
+            text = text.replace(secret, HIDDEN_KEY)
         return text

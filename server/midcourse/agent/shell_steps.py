@@ -53,14 +53,13 @@ async def _try_to_start(worker: Worker, call: Call, args: BashArgs, grant: Grant
         with worker.recorder.unless(lambda: worker.agent.gate.shut):
             checkpoint = (await place.capture()).checkpoint
     step_id = ledger.next_step_id()
-    beyond_undo = "what the background job changes" if args.background and not grant.irreversible else grant.beyond_undo
 
     def pass_gate_and_journal() -> bool:
         if not worker.may_start or ledger.next_step_id() != step_id:
             return False
         if worker.agent.writes and not args.background:
-            place.saved_by_user = {}
-        worker.start_step(call, args.command, checkpoint=checkpoint, beyond_undo=beyond_undo)
+            place.follow_the_editor()
+        worker.start_step(call, args.command, checkpoint=checkpoint, beyond_undo=grant.beyond_undo)
         if grant.irreversible:
             worker.recorder.sync_now()  # Not even a power cut may make us forget that it started.
         return True
@@ -103,7 +102,13 @@ async def job(worker: Worker, call: Call) -> ToolResult:
             await worker.recorder.until(lambda: args.step not in jobs.running or gate.unread)
         output = Output(worker.services.folders.log(args.step))
         text = output.excerpt() if args.offset is None else output.read(args.offset, PAGE)
-        state = "is running" if args.step in jobs.running else "has ended"
+        state = (
+            "is running"
+            if args.step in jobs.running
+            else "has not finished"
+            if step.state == "running"
+            else "has ended"
+        )
         result = ToolResult(f"{args.step} {state}, with {output.size} bytes of output.\n{text}")
         return result
     finally:

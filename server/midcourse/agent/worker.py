@@ -7,6 +7,7 @@ from typing import Protocol
 
 from anyio.abc import TaskGroup
 
+from midcourse.agent.control_tools import DELEGATE
 from midcourse.agent.place import Place
 from midcourse.agent.services import Services
 from midcourse.core.agent_state import AgentState
@@ -58,6 +59,7 @@ class Worker:
     cut_off: str | None = None
     """Why it is being stopped, where that is not the user's verdict on the task."""
     tasks: TaskGroup = field(init=False)
+    _activities: list[str] = field(default_factory=list)
     _stop_asked: bool = False
     _forced: bool = False
 
@@ -144,20 +146,23 @@ class Worker:
             event = Answered(self.agent.id, call.id, text, result.is_error, result.image)
         elif through is not None:
             event = Answered(self.agent.id, through.id, f"Result of {call.name} {call.id}:\n{text}", image=result.image)
+        elif call.name == DELEGATE.name:
+            event = Noticed(self.agent.id, f"The result of your delegate call {call.id} follows.", report=text)
         else:
             event = Noticed(self.agent.id, f"Your {call.name} call {call.id} has ended: {text.partition(chr(10))[0]}")
         self.recorder.note(event)
 
     @contextmanager
     def doing(self, activity: str) -> Iterator[None]:
-        if self.parent is not None:
-            yield
-            return
-        board = self.state.board
-        before = board.get("activity")
-        board.set(activity=activity)
+        def show() -> None:
+            if self.parent is None:
+                self.state.board.set(activity=self._activities[-1] if self._activities else "")
+
+        self._activities.append(activity)
+        show()
         self.recorder.changed()
         try:
             yield
         finally:
-            board.set(activity=before)
+            self._activities.remove(activity)
+            show()

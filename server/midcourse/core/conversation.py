@@ -5,6 +5,7 @@ results of that reply's calls, then the inputs. Only the tail is rebuilt, and it
 """
 
 import json
+import re
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -14,6 +15,7 @@ from midcourse.core.limits import sendable
 
 CHARS_PER_TOKEN = 4
 IMAGE_CHARS = 2500 * CHARS_PER_TOKEN
+_TAGS = re.compile(r"<(?=/?(?:harness|report))")
 NEVER_RAN = "Not run: the run ended first."
 
 
@@ -43,6 +45,7 @@ class Input:
     notice: str = ""
     steer: int | None = None
     wakes: bool = False
+    report: str = ""
 
 
 @dataclass
@@ -68,6 +71,8 @@ class Conversation:
             if notice_first and each.steer:
                 blocks, notice = blocks + notice, []
             blocks += message_blocks(each.message) if each.message else [notice_block(each.notice)]
+            if each.report:
+                blocks.append(text_block(f"<report>{_TAGS.sub('<_', each.report)}</report>"))
         return blocks + notice or [notice_block("Go on.")]
 
     def tokens(self, tail: list[Block]) -> int:
@@ -131,7 +136,7 @@ def text_block(text: str) -> Block:
 
 
 def notice_block(text: str) -> Block:
-    return text_block(f"<harness>{text.replace('</harness', '<_/harness')}</harness>")
+    return text_block(f"<harness>{_TAGS.sub('<_', text)}</harness>")
 
 
 def message_blocks(message: Message) -> list[Block]:

@@ -58,15 +58,15 @@ class Directives:
         self._board.amend("thread", entry_id(message_id), state="delivered", note=None)
 
     def acknowledge(self, event: Acknowledged) -> None:
-        for record in self.unacknowledged(event.agent):
-            if record.delivered and record.steer <= event.covers:
-                self._unacknowledged.remove(record)
-                record.once = event.once
-                self._board.amend(
-                    "thread", entry_id(record.message.id), state="understood", read_back=event.understanding
-                )
-                if event.kind == "question" and record.state == "active":
-                    self.set_state(record.message.id, "done")
+        covered = [each for each in self.unacknowledged(event.agent) if each.delivered and each.steer <= event.covers]
+        for record in covered:
+            self._unacknowledged.remove(record)
+            self._board.amend("thread", entry_id(record.message.id), state="understood", read_back=event.understanding)
+        # One word on a burst of steers does not say which it meant, and a rule among them must last.
+        if len(covered) == 1:
+            covered[0].once = event.once
+            if event.kind == "question" and covered[0].state == "active":
+                self.set_state(covered[0].message.id, "done")
 
     def give_back(self, message_id: str, why: str) -> None:
         """It missed its run, so it will be a task of its own."""

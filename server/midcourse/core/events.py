@@ -127,11 +127,13 @@ class Noticed(Event):
     """The harness's words to the model.
 
     They ride on the next request. `wake` makes sure that there is one, and `gate` acts like a steer.
+    A sub-agent's `report` follows in a block of its own, as it is not the harness's word.
     """
 
     agent: str
     text: str
     force: Literal["ride", "wake", "gate"] = "ride"
+    report: str = ""
 
 
 @dataclass(frozen=True)
@@ -303,7 +305,7 @@ class StepStarted(Event):
 class StepCaptured(Event):
     """What the step changed since its last checkpoint. `uncertain` if something else was writing too.
 
-    `uncovered` are changed paths of which there is no saved copy.
+    `uncovered` are changed paths of which there is no saved copy. `frozen` if it stands still from here on.
     """
 
     id: str
@@ -311,6 +313,7 @@ class StepCaptured(Event):
     changes: tuple[FileChange, ...] = ()
     uncertain: bool = False
     uncovered: tuple[str, ...] = ()
+    frozen: bool = False
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,7 @@ class StepRecord:
     checkpoint: str | None
     beyond_undo: str | None
     state: StepState = "running"
+    frozen: bool = False
     changes: list[FileChange] = field(default_factory=list)
     changed_at: int = 0
     """Orders steps by their last change: sub-agents merge in the order in which they finish."""
@@ -55,6 +56,9 @@ class Ledger:
     def next_undo_id(self) -> str:
         return f"u{len(self.undo_ids) + 1}"
 
+    def in_order_of_change(self) -> list[StepRecord]:
+        return sorted(self.steps.values(), key=lambda step: step.changed_at)
+
     def under(self, target: str) -> list[StepRecord]:
         """The steps of a node or a step, oldest first."""
         if target in self.steps:
@@ -80,12 +84,9 @@ class Ledger:
 
     def capture(self, event: StepCaptured) -> None:
         step = self.steps[event.id]
-        step.checkpoint = event.checkpoint or step.checkpoint
+        step.checkpoint, step.frozen = event.checkpoint or step.checkpoint, event.frozen
         if event.uncovered:
-            step.beyond_undo = "; ".join(
-                filter(None, [step.beyond_undo, f"its changes to {', '.join(event.uncovered[:5])}"])
-            )
-            self._board.amend("steps", step.id, beyond_undo=step.beyond_undo)
+            self.mark_beyond_undo(step.id, f"its changes to {', '.join(event.uncovered[:5])}")
         if not event.changes:
             return
         step.changes += event.changes
@@ -97,6 +98,11 @@ class Ledger:
             for node in self._plan.ancestors(step.parent):
                 self._board.amend("plan", node, undone=False)
         self._board.amend("steps", step.id, files=tuple(step.paths))
+
+    def mark_beyond_undo(self, step_id: str, what: str) -> None:
+        step = self.steps[step_id]
+        step.beyond_undo = "; ".join(filter(None, [step.beyond_undo, what]))
+        self._board.amend("steps", step_id, beyond_undo=step.beyond_undo)
 
     def end(self, event: StepEnded) -> None:
         self.steps[event.id].state = event.state

@@ -9,7 +9,7 @@ class Policy:
     cut_stream: bool = True
     """Whether an urgent steer aborts the reply being written. If not, the reply's calls are held."""
     notice: str = (
-        "The user's message above is a correction made while you worked, and it outranks earlier instructions. "
+        "The user sent this message while you worked, and it outranks earlier instructions. "
         "Call acknowledge first; further calls can follow in the same reply. "
         "If it is a question, answer it and go on with the task."
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from itertools import dropwhile
 from typing import Literal
 
 from midcourse.core.changes import FileChange, net_changes
@@ -37,7 +38,7 @@ class Selection:
 
 
 def select(state: SessionState, scope: UndoScope) -> Selection:
-    ordered = sorted(state.ledger.steps.values(), key=lambda step: step.changed_at)
+    ordered = state.ledger.in_order_of_change()
     targets = scope.targets or (_last_change(ordered),)
     first = targets[0]
     chosen = {step.id for target in targets for step in _steps_of(state, target, scope.mode)}
@@ -88,11 +89,11 @@ def _steps_of(state: SessionState, target: str, mode: str) -> list[StepRecord]:
         raise Refused(f"{target} ran in a sub-agent's worktree. Undo its subtask, {own[0].parent}, instead.")
     if mode == "only":
         return own
-    steps = list(state.ledger.steps.values())
     goals = [node.id for node in state.plan.nodes.values() if node.kind == "goal"]
     if target in goals:
         return [step for goal in goals[goals.index(target) :] for step in state.ledger.under(goal)]
-    return steps[int(own[0].id[1:]) - 1 :] if own else []
+    ids = {step.id for step in own if not step.isolated}
+    return list(dropwhile(lambda step: step.id not in ids, state.ledger.in_order_of_change()))
 
 
 def _rewind_point(state: SessionState, target: str) -> str | None:

@@ -39,6 +39,7 @@ class SessionState:
         self.agents = {MAIN: self.main}
         self.configured = ev.Configured()
         self.applied = 0
+        self.supervisor_tokens = 0
         self._shown = 0
         self.halts = 0
         """How many times anything has been told to stand still."""
@@ -113,6 +114,8 @@ class SessionState:
 
     def _on_spent(self, event: ev.Spent) -> None:
         self._spend(event.usage, event.cost)
+        if event.purpose == "supervisor":
+            self.supervisor_tokens += event.usage.total
 
     # Messages
 
@@ -156,7 +159,7 @@ class SessionState:
         agent = self.agents[event.agent]
         number = self._shut_gate(agent, urgent=True) if event.force == "gate" and agent.running else None
         wakes = event.force == "wake" and agent.running
-        agent.conversation.inputs.append(Input(notice=event.text, steer=number, wakes=wakes))
+        agent.conversation.inputs.append(Input(notice=event.text, steer=number, wakes=wakes, report=event.report))
 
     def _on_directive_changed(self, event: ev.DirectiveChanged) -> None:
         self.directives.set_state(event.id, event.state)
@@ -224,7 +227,7 @@ class SessionState:
         for each in agent.conversation.inputs:
             message = each.message
             if message is None:
-                kept.append(Input(notice=each.notice))
+                kept.append(Input(notice=each.notice, report=each.report))
             elif each.steer and self.directives.records[message.id].state == "retracted":
                 self.inbox.take(message.id, "withdrawn")
             elif each.steer:
@@ -252,7 +255,8 @@ class SessionState:
     def _on_replied(self, event: ev.Replied) -> None:
         agent = self.agents[event.agent]
         conversation = agent.conversation
-        for each in conversation.reply(event.sent, event.inputs, event.content):
+        delivered = conversation.reply(event.sent, event.inputs, event.content)
+        for each in delivered:
             if each.message and self.inbox.places.get(each.message.id) == "waiting":
                 self.inbox.take(each.message.id, "delivered")
             if each.message and each.steer:
@@ -261,8 +265,8 @@ class SessionState:
         conversation.measured_tokens = event.usage.total
         if agent is self.main:
             self.rewinds.clear()
-            if event.content:
-                self._reply_turns.setdefault(agent.node, len(conversation.turns) - 1)
+            if event.content and any(each.message is agent.task for each in delivered):
+                self._reply_turns[agent.node] = len(conversation.turns) - 1
         self._spend(event.usage, event.cost, event.usage.total if agent is self.main else None)
         self._show_reply(agent.id, f"{event.entry}t", "thinking", text_of(event.content, "thinking"))
         self._show_reply(agent.id, event.entry, "reply", text_of(event.content))
@@ -320,9 +324,11 @@ class SessionState:
         agent = self.agents[event.agent]
         call = agent.call(event.call)
         agent.held = [each for each in agent.held if each is not call]
+        # Cutting at a reply's later step would erase its earlier ones from the conversation too.
+        is_first = not agent.steps or self.ledger.steps[agent.steps[-1]].call.turn != call.turn
         agent.steps.append(event.id)
         self.ledger.start(event, call, self.plan.active if agent is self.main else agent.node, isolated=agent.isolated)
-        if agent is self.main and call.epoch == agent.conversation.epoch:
+        if agent is self.main and is_first and call.epoch == agent.conversation.epoch:
             self._reply_turns[event.id] = call.turn
 
     def _on_step_captured(self, event: ev.StepCaptured) -> None:
@@ -335,6 +341,7 @@ class SessionState:
 
     def _on_job_started(self, event: ev.JobStarted) -> None:
         self.board.put("jobs", Job(event.id, event.command))
+        self.ledger.mark_beyond_undo(event.id, "what it changes as a job")
 
     def _on_job_ended(self, event: ev.JobEnded) -> None:
         self.board.remove("jobs", event.id)

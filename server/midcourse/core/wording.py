@@ -16,6 +16,7 @@ HELD = (
 REMINDER = "Not run: call acknowledge first, saying what you understood of the latest message. Then repeat this call."
 STILL_WAITING = "Work is frozen or held until you call acknowledge. Call it now."
 GO_ON = "If the task is not finished, call acknowledge and go on with it. If it is finished, say so in one line."
+CARRY_ON = "Now go on with the task, as corrected. Make the next tool call, if anything is left to do."
 INTERRUPTED = "The user interrupted the task above. Its commands were stopped. Do not go on with it unless asked."
 RECENT_STEPS = 12
 
@@ -75,6 +76,8 @@ def _progress(state: SessionState, agent: AgentState) -> str:
     if agent is state.main and state.plan.current:
         plan = [f"{node.id} {node.title} ({'undone' if node.undone else node.state})" for node in state.plan.subtasks]
         lines.append(f"Plan: {'; '.join(plan)}.")
+    if jobs := [job for job in state.board.items("jobs") if state.ledger.steps[job].started.agent == agent.id]:
+        lines.append(f"Jobs: {', '.join(jobs)}.")
     changed = [step for step in map(state.ledger.steps.__getitem__, agent.steps) if step.changes]
     for step in changed[-RECENT_STEPS:]:
         undone = " (undone)" if step.reverted and not step.standing else ""

@@ -30,7 +30,7 @@ class Documents:
         self._connection = connection
         self._unsaved: dict[Path, Buffer] = {}
         self._uris: dict[Path, str] = {}
-        self.on_save: Callable[[Path], None] = lambda path: None
+        self.on_edit: Callable[[Path, bool], None] = lambda path, saved: None
         feature = connection.lsp.feature
 
         @feature(types.TEXT_DOCUMENT_DID_OPEN)
@@ -46,7 +46,7 @@ class Documents:
         def saved(params: types.DidSaveTextDocumentParams) -> None:
             if path := path_of(params.text_document.uri):
                 self._unsaved.pop(path, None)
-                self.on_save(path)
+                self.on_edit(path, True)
 
         @feature(types.TEXT_DOCUMENT_DID_CLOSE)
         def closed(params: types.DidCloseTextDocumentParams) -> None:
@@ -93,6 +93,7 @@ class Documents:
             self._unsaved.pop(path, None)
         else:
             self._unsaved[path] = buffer
+            self.on_edit(path, False)
 
 
 def _same_lines(one: str, other: str) -> bool:

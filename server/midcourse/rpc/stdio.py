@@ -57,10 +57,10 @@ class Owner:
         given = {key: value for key, value in options.items() if value is not None} if isinstance(options, dict) else {}
         workspace, *others = _roots(params)
         host = self._host = Host(
-            Home.locate(), workspace, {**self._flags, **given}, self._tasks, self._documents, others
+            Home.locate(), workspace, {**given, **self._flags}, self._tasks, self._documents, others
         )
         host.around = lambda session: accepting_clients(host, session)
-        self._documents.on_save = host.file_saved
+        self._documents.on_edit = host.file_edited
         self._peer = Peer(self._connection, host)
         self._loaded.set()
 

@@ -9,6 +9,7 @@ from midcourse.agent.services import Services
 from midcourse.agent.undo import file_diff
 from midcourse.core.changes import FileChange, Version, net_changes
 from midcourse.core.errors import Refused
+from midcourse.core.ledger import StepRecord
 from midcourse.core.results import FileDiff, LedgerRow
 from midcourse.snapshots import export
 from midcourse.snapshots.cover import Cover
@@ -25,8 +26,8 @@ async def diff(services: Services, target: str | None, path: str | None, *, cont
     if target is None or target in ledger.undo_ids:
         changes = [change for made_by, change in ledger.history if target in (None, made_by)]
     else:
-        steps = sorted(ledger.under(target), key=lambda step: step.changed_at)
-        changes = [change for step in steps if step.id == target or not step.isolated for change in step.changes]
+        steps = sorted(_steps_that_count(ledger.under(target)), key=lambda step: step.changed_at)
+        changes = [change for step in steps for change in step.changes]
 
     def describe(change: FileChange) -> FileDiff:
         found = file_diff(store, change)
@@ -73,10 +74,16 @@ async def worktree(services: Services, target: str, path: str) -> str:
 
 async def _checkpoint(services: Services, target: str) -> str:
     await services.recorder.until(lambda: services.workspace.ready and not services.workspace.busy)
-    for step in reversed(services.recorder.state.ledger.under(target)):
-        if step.checkpoint and not step.isolated:
+    for step in reversed(_steps_that_count(services.recorder.state.ledger.under(target))):
+        if step.checkpoint:
             return Cover.of_first_root(step.checkpoint)
     raise Refused(f"{target} has no checkpoint, as it only read. Choose a step that edited a file or ran a command.")
+
+
+def _steps_that_count(steps: list[StepRecord]) -> list[StepRecord]:
+    """A sub-agent's steps are summed up by its merge. Where there was none, they are all that is left of its work."""
+    own = [step for step in steps if not step.isolated]
+    return own if any(step.changes or step.checkpoint for step in own) else steps
 
 
 def _text(store: Store, version: Version | None) -> str | None:

@@ -86,10 +86,10 @@ class Host:
             raise Refused(f"Session {session_id!r} is not open here. Open it first.")
         return self.sessions[session_id]
 
-    def file_saved(self, path: Path) -> None:
+    def file_edited(self, path: Path, saved: bool) -> None:
         """What the editor saves while a command runs is the user's change, not the command's."""
         for session in self.sessions.values():
-            session.services.workspace.note_save(path)
+            session.services.workspace.note_editing(path, saved=saved)
 
     async def close(self) -> None:
         async with anyio.create_task_group() as closing_all:

@@ -157,4 +157,4 @@ class Messages:
 
     async def _settle(self) -> None:
         await self._recorder.sync()
-        await self._recorder.until(lambda: not any(each.place.landing for each in self._services.workers.values()))
+        await self._recorder.until(lambda: not self._services.is_landing)

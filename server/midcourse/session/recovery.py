@@ -32,6 +32,12 @@ def closing_events(state: SessionState) -> list[ev.Event]:
     jobs = list(state.board.items("jobs"))
     events: list[ev.Event] = [ev.Decided(approval, "expired") for approval in state.board.items("approvals")]
     events += map(ev.JobEnded, jobs)
+    main = state.main
+    for step in (state.board.items("steps")[step_id] for step_id in main.steps if main.running):
+        if step.call_id in main.conversation.calls and step.call_id not in main.conversation.results:
+            changed = f" It changed {wording.paths(step.files)}." if step.files else ""
+            text = f"Step {step.id} ended ({step.state}), but the server stopped before its whole result was saved.{changed}"
+            events.append(ev.Answered(main.id, step.call_id, f"{text}\n{step.output}"))
     if jobs:
         events.append(ev.Noticed(state.main.id, f"The jobs {', '.join(jobs)} ended when the server stopped."))
     return events + [
@@ -65,7 +71,7 @@ def _close_step(state: SessionState, step: StepRecord) -> list[ev.Event]:
 def _changes_found(services: Services, step: StepRecord) -> tuple[FileChange, ...]:
     store, intends = services.workspace.store, step.started.intends
     with suppress(Refused):
-        if step.isolated:
+        if step.isolated or step.frozen:
             return ()
         if intends and intends.after and _holds(services.workspace.files, intends.path, store.read(intends.after)):
             return (intends,)

@@ -222,7 +222,7 @@ class Session:
     async def _until_still(self) -> None:
         def is_still() -> bool:
             capturing = any(each.process.frozen and each.capturing for each in self._commands())
-            return not capturing and not self.services.workspace.landing
+            return not capturing and not self.services.is_landing
 
         await self.recorder.until(is_still)
 

@@ -40,7 +40,7 @@ def summaries(home: Home, workspace: Path) -> list[SessionSummary]:
                 found.append(
                     SessionSummary(name, headline(json.loads(first[0])["message"]["text"]), last[0], name in live)
                 )
-        except (Refused, ValueError):
+        except (Refused, ValueError, LookupError, TypeError):
             found.append(SessionSummary(name, "(cannot be read)", 0, name in live))
     return sorted(found, key=lambda each: each.updated, reverse=True)
 

@@ -4,7 +4,6 @@ import json
 import logging
 from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
 
 import anyio
 from anyio.abc import TaskGroup
@@ -17,8 +16,6 @@ from midcourse.agent.supervisor.verdicts import SECOND_LOOK, SYSTEM, Verdict, qu
 from midcourse.core.content import TokenUsage
 from midcourse.core.conversation import text_block, text_of
 from midcourse.core.events import Shown, Spent
-from midcourse.journal.codec import decode
-from midcourse.journal.rows import reading
 from midcourse.model.prices import cost
 from midcourse.model.types import ModelError, Request
 
@@ -50,7 +47,6 @@ class Reviewer:
         self, services: Services, model: str | None, cap: int, tasks: TaskGroup, steered_at: Mapping[str, int]
     ) -> None:
         self._services, self._model, self._cap, self._tasks, self._steered_at = services, model, cap, tasks, steered_at
-        self._spent: int | None = None
         self._exhausted = False
         # One at a time, so that sub-agents' reviews neither overdraw the cap together nor crowd the endpoint.
         self._turn = anyio.Lock()
@@ -116,9 +112,7 @@ class Reviewer:
         services = self._services
         texts = [services.masked(question(run.task.text if run.task else "", self._directives(run), moves)), *more]
         estimate = len("".join([SYSTEM, *texts]).encode(errors="replace")) // BYTES_PER_TOKEN
-        if self._spent is None:
-            self._spent = await anyio.to_thread.run_sync(_spent_before, services.folders.session)
-        room = self._cap - self._spent - estimate
+        room = self._cap - services.recorder.state.supervisor_tokens - estimate
         if room < SHORTEST_ANSWER:
             self._exhausted = True
             self._tell_user(CAP_REACHED.format(cap=self._cap))
@@ -131,7 +125,6 @@ class Reviewer:
         except ModelError as error:
             raise NoVerdict(str(error)) from None
         usage = reply.usage if reply.usage.total else TokenUsage(input=estimate)  # Some servers do not count.
-        self._spent += usage.total
         services.recorder.note(Spent("supervisor", usage, cost(model, usage)), actor=ACTOR)
         try:
             return read_verdict(text_of(reply.content), moves)
@@ -145,9 +138,3 @@ class Reviewer:
 
     def _tell_user(self, text: str) -> None:
         self._services.recorder.note(Shown("notice", text), actor=ACTOR)
-
-
-def _spent_before(session: Path) -> int:
-    with reading(session / "journal.sqlite") as rows:
-        events = [decode(*row) for row in rows.execute("SELECT kind, data FROM events WHERE kind = 'Spent'")]
-    return sum(each.usage.total for each in events if isinstance(each, Spent) and each.purpose == "supervisor")

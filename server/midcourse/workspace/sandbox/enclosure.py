@@ -15,6 +15,7 @@ from midcourse.workspace.sandbox.sockets import Broker, compile_filter
 _SHARED = kernel.CLONE_NEWUSER | kernel.CLONE_NEWNS | kernel.CLONE_NEWNET | kernel.CLONE_NEWPID | kernel.CLONE_NEWIPC
 _DEVICES = ("null", "zero", "full", "random", "urandom", "tty")
 _ROOT_IS_NOT_SPECIAL = 0b11  # SECBIT_NOROOT, and its lock.
+_OVER_FILES = (0, 1, 3)  # CAP_CHOWN, CAP_DAC_OVERRIDE and CAP_FOWNER. None of them gets past a read-only mount.
 
 
 def _is_below(path: str, folder: str) -> bool:
@@ -81,12 +82,48 @@ class Enclosure:
 
     def drop_privileges(self) -> None:
         """Called in the process that is about to become the shell."""
-        kernel.call("unshare", kernel.CLONE_NEWUSER)
-        for name, text in ("setgroups", "deny"), ("uid_map", f"{self._user} 0 1"), ("gid_map", f"{self._group} 0 1"):
-            descriptor = os.open(f"/proc/self/{name}", os.O_WRONLY)
-            os.write(descriptor, text.encode())
-        kernel.prctl(kernel.PR_SET_SECUREBITS, _ROOT_IS_NOT_SPECIAL)
+        if self._user == 0:
+            _stay_root_over_files()
+        else:
+            kernel.call("unshare", kernel.CLONE_NEWUSER)
+            _write_maps("self", f"{self._user} 0 1", f"{self._group} 0 1")
+            kernel.prctl(kernel.PR_SET_SECUREBITS, _ROOT_IS_NOT_SPECIAL)
         kernel.prctl(kernel.PR_SET_NO_NEW_PRIVS, 1)
+
+
+def _write_maps(process: int | str, users: str, groups: str) -> None:
+    for name, text in ("setgroups", "deny"), ("uid_map", users), ("gid_map", groups):
+        with open(f"/proc/{process}/{name}", "wb", 0) as file:
+            file.write(text.encode())
+
+
+def _map_everyone(process: int) -> None:
+    """Give the process's new user namespace all the ids that ours has."""
+    maps = []
+    for name in "uid_map", "gid_map":
+        with open(f"/proc/self/{name}") as ours:
+            maps.append("".join(f"{first} {first} {count}\n" for first, _, count in map(str.split, ours)))
+    _write_maps(process, *maps)
+
+
+def _stay_root_over_files() -> None:
+    """Root often works on files that another user owns: a container's mounted folder, an unpacked archive."""
+    wait, unshared = os.pipe()
+    if (mapper := os.fork()) == 0:  # Only a process outside the namespace may map more than one id.
+        try:
+            os.close(unshared)
+            os.read(wait, 1)
+            _map_everyone(os.getppid())
+            os._exit(0)
+        finally:
+            os._exit(1)
+    kernel.call("unshare", kernel.CLONE_NEWUSER)
+    os.close(unshared)
+    if os.waitpid(mapper, 0)[1]:
+        raise OSError("the user namespace could not be set up")
+    with open("/proc/sys/kernel/cap_last_cap") as last:
+        for capability in set(range(int(last.read()) + 1)).difference(_OVER_FILES):
+            kernel.prctl(kernel.PR_CAPBSET_DROP, capability)
 
 
 def _start(bubblewrap: str, folder: str) -> tuple[int, int]:
@@ -94,25 +131,32 @@ def _start(bubblewrap: str, folder: str) -> tuple[int, int]:
     their_input, lifeline = os.pipe()
     replies, their_output = os.pipe()
     information, their_information = os.pipe()
-    os.set_inheritable(their_information, True)
+    their_wait, mapped = os.pipe()
+    for descriptor in their_information, their_wait:
+        os.set_inheritable(descriptor, True)
+    is_root = os.getuid() == 0
     arguments = [
         *(bubblewrap, "--unshare-user", "--unshare-net", "--unshare-pid", "--unshare-ipc", "--as-pid-1"),
-        *("--uid", "0", "--gid", "0", "--info-fd", str(their_information)),
+        *(("--userns-block-fd", str(their_wait), "--cap-drop", "ALL") if is_root else ("--uid", "0", "--gid", "0")),
+        *("--info-fd", str(their_information)),
         *("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--bind", folder, folder, "cat"),
     ]
     streams = [(os.POSIX_SPAWN_DUP2, *pair) for pair in ((their_input, 0), (their_output, 1), (their_output, 2))]
     os.write(lifeline, b"\0")  # Comes back once the sandbox stands.
     os.posix_spawn(bubblewrap, arguments, {"PATH": "/usr/bin:/bin:/run/current-system/sw/bin"}, file_actions=streams)
-    for descriptor in their_input, their_output, their_information:
+    for descriptor in their_input, their_output, their_information, their_wait:
         os.close(descriptor)
-    with open(replies, "rb", buffering=0) as reply, open(information, "rb", buffering=0) as details:
+    with open(replies, "rb", buffering=0) as reply, open(information, "rb") as details, open(mapped, "wb", 0) as go_on:
+        pid = details.read().partition(b'"child-pid":')[2].partition(b",")[0].strip(b"} \n")
+        if is_root and pid:
+            _map_everyone(int(pid))
+            go_on.write(b"\0")
         said = b""
         while not said.endswith(b"\0"):
             if not (more := reply.read(4096)):
                 os.close(lifeline)
                 raise OSError(said.decode(errors="replace") or "bubblewrap ended without a word")
             said += more
-        pid = details.read(4096).partition(b'"child-pid":')[2].split()[0].rstrip(b",")
     return lifeline, os.pidfd_open(int(pid))
 
 

@@ -4,6 +4,7 @@ import ctypes
 import os
 import struct
 
+PR_CAPBSET_DROP = 24
 PR_SET_SECUREBITS = 28
 PR_SET_CHILD_SUBREAPER = 36
 PR_SET_NO_NEW_PRIVS = 38
