@@ -35,7 +35,8 @@ class Glob:
 
 
 def _without_braces(pattern: str) -> list[str]:
-    done, waiting = [], [pattern]
+    done: list[str] = []
+    waiting = [pattern]
     while waiting:
         if len(pattern) > _MAX_LENGTH or len(done) + len(waiting) > _MAX_CHOICES:
             raise Refused("`glob` is too long or has too many choices. Give a simpler one, such as *.{c,h}.")
