@@ -12,9 +12,7 @@ async def main(operations=2000, seed=0):
         soak = Soak(lambda: setup.server(contextWindow=30_000), setup.model, random.Random(seed))
         problems = await soak.run(operations)
         print(dict(soak.done))
-        print(
-            f"{len(soak.owed)} messages, {len(setup.model.requests)} requests, {soak.descriptors} descriptors at the end"
-        )
+        print(f"{len(soak.owed)} messages, {len(setup.model.requests)} requests, {soak.descriptors} descriptors left")
     print(*problems, f"{len(problems)} problems", sep="\n")
     sys.exit(bool(problems))
 

@@ -2,7 +2,15 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+)
 from pydantic_core import PydanticUseDefault
 
 from midcourse.core.events import SteerKind
@@ -33,17 +41,22 @@ class Telling(BaseModel):
 
 
 class AcknowledgeArgs(BaseModel):
-    understanding: Annotated[str, Optional] = Field(
-        default="", description="What you will do differently, in a sentence"
-    )
+    # A small model that has put the correction in its own words is likelier to follow it. Leaving it out is forgiven.
+    model_config = ConfigDict(json_schema_extra={"required": ["understanding"]})
+
+    understanding: Annotated[str, Optional] = Field(default="", description="What the user now wants, in a sentence")
     running: Literal["continue", "stop"] | None = Field(
         default=None, description="A frozen command: stop it only if it does what the user no longer wants"
     )
     held: Literal["run", "drop"] | None = Field(default=None, description="Held calls (default drop)")
     undo: Ids = Field(default=[], description="Step or subtask ids to revert")
     affects: Annotated[Ids, Optional] = Field(default=[], description="Finished step ids that it bears on")
-    replaces: Annotated[list[int], Optional] = Field(default=[], description="Earlier directives that it cancels")
-    kind: Annotated[SteerKind | None, Optional] = None
+    replaces: Annotated[list[int], Optional] = Field(
+        default=[], description="Numbers of earlier directives that it cancels"
+    )
+    kind: Annotated[SteerKind | None, Optional] = Field(
+        default=None, description="correction: the task was misread or misstated; addition: new information"
+    )
     once: Annotated[bool, Optional] = Field(default=False, description="A one-off request, not a lasting rule")
     tell: Annotated[list[Telling], Optional] = Field(default=[], description="Pass it on to running sub-agents")
 

@@ -105,7 +105,7 @@ class Delegation:
                 await self._clean_up()
             if state == "stopped" and self._steps_changes():
                 node = self._child.agent.node
-                saved = f"Agent {self._child.agent.id}'s changes were not merged. The diff and worktree of {node} have them."
+                saved = f"Agent {self._child.agent.id}'s changes were not merged. See the diff of {node}."
                 self._parent.recorder.note(Shown("notice", saved))
             self.result = result
             self._parent.recorder.note(self._parent.step_ended(self.step_id, result, state=state, shown=result.text))

@@ -37,7 +37,7 @@ async def read(worker: Worker, call: Call) -> ToolResult:
     else:
         args = READ_FILE.parse(call.input)
         name, title = args.path, f"Read {args.path}"
-        run = partial(anyio.to_thread.run_sync, read_file, files, args, abandon_on_cancel=True)
+        run = partial(anyio.to_thread.run_sync, read_file, files, args, worker.agent.seen, abandon_on_cancel=True)
     path = files.resolve(name)
     await permit_read(worker, path)
     step_id = worker.start_step(call, title, reads=files.name(path))

@@ -60,9 +60,8 @@ def opening_after_compaction(state: SessionState, agent: AgentState, summary: st
 def _steer_notice(state: SessionState, agent: AgentState, policy: Policy) -> str:
     new = state.directives.unacknowledged(agent.id)
     lines = [policy.notice if new else "Call acknowledge first; further calls can follow in the same reply."]
-    if earlier := [each for each in standing_directives(state, agent) if each not in new][-RECENT_STEPS:]:
-        listed = "; ".join(f"{each.label}: {json.dumps(each.message.text[:80])}" for each in earlier)
-        lines.append(f"Earlier directives (name any that this one cancels in `replaces`): {listed}.")
+    if new:
+        lines.append(f"It is directive {' and '.join(str(each.label) for each in new)}.")
     if policy.attach_summary and (progress := _progress(state, agent)):
         lines.append(progress)
     if new and policy.undo_reach != "none" and any(state.ledger.steps[each].standing for each in agent.steps):

@@ -36,7 +36,7 @@ def closing_events(state: SessionState) -> list[ev.Event]:
     for step in (state.board.items("steps")[step_id] for step_id in main.steps if main.running):
         if step.call_id in main.conversation.calls and step.call_id not in main.conversation.results:
             changed = f" It changed {wording.paths(step.files)}." if step.files else ""
-            text = f"Step {step.id} ended ({step.state}), but the server stopped before its whole result was saved.{changed}"
+            text = f"Step {step.id} ended ({step.state}), but the server stopped before saving its result.{changed}"
             events.append(ev.Answered(main.id, step.call_id, f"{text}\n{step.output}"))
     if jobs:
         events.append(ev.Noticed(state.main.id, f"The jobs {', '.join(jobs)} ended when the server stopped."))

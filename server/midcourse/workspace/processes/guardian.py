@@ -99,10 +99,14 @@ def _kill_strays(keepers: set[int], enclosure: "Enclosure | None") -> None:
     if enclosure:
         _fork(lambda: tree.kill(1))
         return
-    for stray in set(tree.children(os.getpid())) - keepers:
-        tree.send([stray], signal.SIGSTOP)
-        tree.kill(stray)
-        tree.send([stray], signal.SIGKILL)
+    # One that dies meanwhile leaves us its own children, so look again until there is nobody new.
+    known = set(keepers)
+    while strays := set(tree.children(os.getpid())) - known:
+        known |= strays
+        for stray in strays:
+            tree.send([stray], signal.SIGSTOP)
+            tree.kill(stray)
+            tree.send([stray], signal.SIGKILL)
 
 
 def _keep(channel: int, output: int, command: int, enclosure: "Enclosure | None") -> None:

@@ -1,0 +1,1 @@
+from tests.server.conftest import model, own_server  # noqa: F401
