@@ -42,6 +42,7 @@ async function resize(width: number): Promise<void> {
   await user.page.mouse.down();
   await user.page.mouse.move(x + width, 15 * 4, { steps: 2 });
   await user.page.mouse.up();
+  await user.page.mouse.move(x + width + 300, 600);
 }
 
 async function capture(state: string): Promise<void> {
@@ -117,7 +118,7 @@ async function delegating(): Promise<void> {
   await model.reply(tasks.map((task) => call("delegate", { task, read_only: true })));
   for (const task of tasks) await model.reply(["Searching the **shop** package.", hold()], { task });
   await user.say("Audit the refunds.");
-  await user.button(/^Agent 2/).click();
+  await user.button(/^Agent 2/, user.region("Agents")).click();
   await user.box.fill("Look in @");
   await user.sidebar.getByRole("listbox").waitFor();
   await user.page.screenshot({ path: join(folder, "mention.png") });

@@ -61,8 +61,8 @@ export class Server extends LanguageClient {
   /** Changes are sent after a delay, in which the agent could write to the disk under a buffer that it thinks saved. */
   announceIfNewlyUnsaved({ document, contentChanges }: vscode.TextDocumentChangeEvent): void {
     if (contentChanges.length || !document.isDirty || document.uri.scheme !== "file") return;
-    const params = this.code2ProtocolConverter.asChangeTextDocumentParams(document);
-    this.sendNotification("textDocument/didChange", params).catch((error) => this.error("A change was lost.", error));
+    // Any notification takes the delayed changes with it. A didChange of our own could follow them with older text.
+    this.sendNotification("$/setTrace", { value: "off" }).catch((error) => this.error("A change was lost.", error));
   }
 
   async end(): Promise<void> {

@@ -3,7 +3,7 @@ import { Footer } from "./composer/Footer";
 import { RunBar } from "./composer/RunBar";
 import { Approvals } from "./dock/Approvals";
 import { Banners, Problem } from "./dock/Banners";
-import { Agents, Directives, Jobs, Plan } from "./dock/Panels";
+import { Agents, Directives, Flags, Jobs, Plan } from "./dock/Panels";
 import { Queue } from "./dock/Queue";
 import { UndoCard } from "./dock/UndoCard";
 import { Setup } from "./Setup";
@@ -17,6 +17,7 @@ export function App() {
       <Banners />
       <Thread key={sessionId.value} />
       <div class="panels">
+        <Flags />
         <Plan />
         <Agents />
         <Jobs />

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { attachmentLabel, inert, revealed } from "../../src/shared/text";
+import { diffLines } from "../../src/webview/thread/diffLines";
 import { markdownBlocks } from "../../src/webview/thread/markdownBlocks";
 
 const html = (text: string) =>
@@ -33,4 +34,13 @@ test("an attachment is named by its file and lines", () => {
   assert.equal(attachmentLabel({ kind: "selection", path: "/a/b.py", startLine: 2, endLine: 4 }), "b.py:2-4");
   assert.equal(attachmentLabel({ kind: "selection", path: "b.py", startLine: 2, endLine: 2 }), "b.py:2");
   assert.equal(attachmentLabel({ kind: "image", name: "shot.png" }), "shot.png");
+});
+
+test("a diff keeps every change, and gives the line of each place that it jumps to", () => {
+  const diff = "--- a/x\n+++ b/x\n@@ -10,7 +10,7 @@\n a\n b\n-c\n+C\n d\n e\n f\n--- g\n+++ G\n";
+  const expected = ["line 11", " b", "-c", "+C", " d", "line 15", " f", "--- g", "+++ G"];
+  assert.deepEqual(
+    diffLines(diff).map((line) => line.text),
+    expected,
+  );
 });

@@ -80,7 +80,7 @@ function Detail({ approval: { kind, detail } }: { approval: Approval }) {
   return (
     <>
       <div class="plain mono">{text.split("\n", 1)}</div>
-      <Diff text={text} />
+      <Diff text={text} whole />
     </>
   );
 }

@@ -1,4 +1,4 @@
-/** The plan, sub-agents, jobs and directives. Each shows only while it has something to say. */
+/** The supervisor's flags, the plan, sub-agents, jobs and directives. Each shows only while it has something to say. */
 import { MAIN } from "../../shared/mirror";
 import { nodeIcon } from "../../shared/text";
 import type { Node, SubAgent } from "../../shared/wire";
@@ -6,6 +6,7 @@ import { focusBox } from "../composer/draft";
 import { command, request } from "../host";
 import { Icon, IconButton, Panel } from "../parts";
 import { isActive, list, undoScope, watched } from "../store";
+import { FindingCard } from "../thread/FindingCard";
 import { DirectiveActions } from "../thread/Spoken";
 
 const AGENT_ICONS = {
@@ -15,6 +16,18 @@ const AGENT_ICONS = {
   interrupted: "circle-slash",
   failed: "error",
 };
+
+/** A flag stays here until it is answered: in the thread, the run would carry it out of sight. */
+export function Flags() {
+  const flagged = list("findings").filter((finding) => finding.state === "flagged");
+  return (
+    <>
+      {flagged.map((finding) => (
+        <FindingCard key={finding.id} finding={finding} />
+      ))}
+    </>
+  );
+}
 
 export function Plan() {
   const nodes = list("plan");

@@ -1,24 +1,20 @@
 import { count } from "../../shared/text";
+import { diffLines } from "./diffLines";
 
 const MOST_LINES = 300;
-const LOOKS: Record<string, string> = { "+": "added", "-": "removed", "@": "dim", "\\": "dim" };
 
-/** A unified diff cut down for a narrow column: no file names, and one line of context. */
-export function Diff({ text }: { text: string }) {
-  const all = text
-    .slice(Math.max(0, text.search(/^@@/m)))
-    .replace(/\n$/, "")
-    .split("\n");
-  const isChange = (at: number) => /^[+-]/.test(all[at] ?? "");
-  const lines = all.filter((line, at) => !line.startsWith(" ") || isChange(at - 1) || isChange(at + 1));
+/** `whole` is for a diff that the user is asked to allow. */
+export function Diff({ text, whole = false }: { text: string; whole?: boolean }) {
+  const lines = diffLines(text);
+  const shown = whole ? lines : lines.slice(0, MOST_LINES);
   return (
     <pre class="diff">
-      {lines.slice(0, MOST_LINES).map((line, index) => (
-        <div key={index} class={LOOKS[line.charAt(0)]}>
-          {line.replace(/^@@ \S+ \+(\d+).*/, "near line $1") || " "}
+      {shown.map((line, index) => (
+        <div key={index} class={line.look}>
+          {line.text}
         </div>
       ))}
-      {lines.length > MOST_LINES && <div class="dim">and {count(lines.length - MOST_LINES, "more line")}</div>}
+      {lines.length > shown.length && <div class="dim">and {count(lines.length - shown.length, "more line")}</div>}
     </pre>
   );
 }

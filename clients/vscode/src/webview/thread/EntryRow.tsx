@@ -27,7 +27,7 @@ export const EntryRow = memo(({ entry, step, finding, directive, isLast, offersR
     case "step":
       return step ? <StepRow step={step} /> : null;
     case "finding":
-      return finding ? <FindingCard finding={finding} /> : null;
+      return finding && finding.state !== "flagged" ? <FindingCard finding={finding} /> : null;
     case "thinking":
       return <Thinking entry={entry} isLast={isLast} />;
     case "reply":

@@ -33,7 +33,7 @@ export function FindingCard({ finding }: { finding: Finding }) {
         <>
           <div class="plain">{finding.text}</div>
           <div class="dim small">
-            {steps.length > 0 && `Seen in ${steps.join(", ")}. `}
+            {steps.some((step) => !finding.text.includes(step)) && `Seen in ${steps.join(", ")}. `}
             {state !== "flagged" && OUTCOMES[state]}
           </div>
           {state === "flagged" && (

@@ -7,6 +7,7 @@ import { undoScope } from "../store";
 import { Diff } from "./Diff";
 
 const MOST_FILES = 12;
+const SHORT_LINE = /^.{0,80}$/;
 
 /** A command is open while it runs and an edit shows its diff, until the user chooses otherwise. */
 export function StepRow({ step }: { step: Step }) {
@@ -55,6 +56,7 @@ function Details({ step }: { step: Step }) {
   const { id, output, diff, files } = step;
   return (
     <div class="details">
+      {step.tool === "bash" && !SHORT_LINE.test(step.title) && <div class="plain mono dim words">{step.title}</div>}
       {diff && <Diff text={diff} />}
       {output && !diff && (
         <pre class="output">
