@@ -101,11 +101,20 @@ export class User {
 
   async newSession(): Promise<void> {
     const previous = await this.sidebar.locator("main").elementHandle();
-    if (await this.runBar.isVisible()) await this.button("Stop", this.runBar).dispatchEvent("click");
-    await this.idle();
+    // The run may end by itself at any moment, so looking for Stop and pressing it are one act.
+    await eventually(
+      () =>
+        this.button("Stop", this.runBar).evaluateAll(
+          (found: HTMLElement[]) => found.map((each) => each.click()).length,
+        ),
+      0,
+    );
     await this.page.locator(".pane-header", { hasText: "Session" }).hover();
     await this.page.getByRole("button", { name: "New Session" }).click();
-    await eventually(() => previous.evaluate((element) => element.isConnected), false);
+    await eventually(async () => {
+      if (await this.page.locator(".monaco-dialog-box").isVisible()) await this.answerDialog("Leave Session");
+      return previous.evaluate((element) => element.isConnected);
+    }, false);
     await this.boxHasFocus();
   }
 
