@@ -288,12 +288,13 @@ async def test_a_question_in_a_burst_does_not_retire_the_rule_beside_it(session,
     assert session.view["directives"][0]["state"] == "active"
 
 
-async def test_the_job_tool_does_not_call_a_frozen_command_ended(session, model):
+async def test_the_job_tool_sees_and_stops_a_frozen_command(session, model):
     model.reply(bash(waiting_command()))
-    model.reply(check := call("job", step="s1"))
-    model.reply(acknowledge(running="stop"))
+    model.reply(check := call("job", step="s1"), call("job", step="s1", running="stop"))
+    model.reply(acknowledge())
     await session("start", text="Go.")
     await session.printed("waiting")
     await session("steer", text="How far is it?")
     await session.idle()
     assert "has not finished" in model.requests[2].result(check.id)
+    assert session.view["steps"][0]["state"] == "stopped"

@@ -21,7 +21,7 @@ def store(home):
 
 def test_tuner_recovers_from_a_bad_policy_across_a_resume(midcourse, model, store, tmp_path, sandbox):
     store.promote(BAD, "a mistake")
-    model.respond = agent(listens=lambda request: "outranks" in request.tail_text)
+    model.respond = agent(listens=lambda request: "outrank" in request.tail_text)
     command = "tune", "--tasks", tiny_tasks(tmp_path, 5, 5), "--vary", "notice", "--vary", "attach_summary", "--jobs", 2
     assert "Stopped at the budget of 8 trials" in midcourse(*command, "--trials", 8)
     assert store.load() == (BAD, None)

@@ -19,6 +19,7 @@ from midcourse.core.errors import Refused
 from midcourse.core.events import Acknowledged, DirectiveChanged, Event, Held, Noticed
 from midcourse.core.selection import UndoScope
 from midcourse.journal.journal import NotWritten
+from midcourse.model.traits import may_be_small
 from midcourse.tools.base import ToolResult
 from midcourse.tools.editing import EDIT_FILE, WRITE_FILE
 from midcourse.tools.mcp.servers import PREFIX as MCP_PREFIX
@@ -54,6 +55,7 @@ class Batch:
     async def carry_out(self) -> None:
         calls = list(self._agent.conversation.calls.values())
         acknowledgements = [call for call in calls if call.name == ACKNOWLEDGE.name]
+        steers = self._worker.state.directives.unacknowledged(self._agent.id)
         for call in acknowledgements:
             await self._acknowledge(call)
         if not acknowledgements and not self._agent.gate.shut:
@@ -62,8 +64,8 @@ class Batch:
         # A plan's irreversible steps are confirmed before the first effect.
         others.sort(key=lambda call: not (call.name == PLAN.name and call.input.get("irreversible")))
         if acknowledgements and not others and not self._agent.gate.shut:
-            # Small models take the acknowledgement for the deed.
-            self._worker.recorder.note(Noticed(self._agent.id, wording.CARRY_ON))
+            repeated = steers if may_be_small(self._worker.services.options.model) else []
+            self._worker.recorder.note(Noticed(self._agent.id, wording.carry_on(repeated)))
         if held := await self._run(others):
             self._hold(self._agent.held + held)
             for call in held:

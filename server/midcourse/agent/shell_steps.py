@@ -91,12 +91,16 @@ async def job(worker: Worker, call: Call) -> ToolResult:
     step = worker.state.ledger.steps.get(args.step)
     if step is None or step.call.name != BASH.name:
         raise Refused(f"No command has the step id {args.step!r}. Running jobs: {', '.join(jobs.running) or 'none'}.")
-    if args.stop:
+    frozen = next((work for work in worker.foreground if work.step_id == args.step), None)
+    if args.stop and not frozen:
         await worker.pass_gate()
     step_id = worker.start_step(call, f"{'Stop' if args.stop else 'Check'} {args.step}: {step.started.title}")
     result = ToolResult("The run ended first.", is_error=True)
     try:
-        if args.stop:
+        if args.stop and frozen:
+            frozen.stop("was stopped, as you asked")
+            await worker.recorder.until(lambda: frozen.result)
+        elif args.stop:
             await jobs.stop(args.step)
         with anyio.move_on_after(args.wait):
             await worker.recorder.until(lambda: args.step not in jobs.running or gate.unread)

@@ -6,14 +6,12 @@ import signal
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from enum import IntEnum
-from pathlib import Path
 from typing import Any
 
 from midcourse.cli.client import Client, Lost
 from midcourse.cli.lines import Line, count, echo, echo_json, one_line
 from midcourse.cli.transcript import RECENT_ENTRIES, Transcript
 from midcourse.rpc.mirror import Json, Mirror
-from midcourse.session.layout import Home
 
 HINT = "You can steer this run from another terminal: midcourse steer TEXT"
 
@@ -36,7 +34,7 @@ class Unattended:
         self._client, self._as_json, self._watch = client, as_json, watch
         self._transcript = Transcript(hint)
         self._denied: set[str] = set()
-        self._has_run = self._pause_seen = False
+        self._has_run = False
         self._cut_short: Exit | None = None
         view = client.follow()
         self._transcript.catch_up(view, 0)
@@ -97,11 +95,10 @@ class Unattended:
         for approval in view["approvals"]:
             if approval["id"] not in self._denied:
                 self._deny(approval)
-        is_paused = view["status"] == "paused" or any(each["status"] == "paused" for each in view["agents"])
-        if is_paused and not self._pause_seen and self._cut_short is None and not _paused_by_a_user(view):
+        # Whoever paused it from another terminal can also resume it. A limit or the supervisor cannot.
+        if view["pausedItself"] and self._cut_short is None:
             self._cut_short = Exit.PAUSED
             self._client.send("interrupt", {})
-        self._pause_seen = is_paused
         self._watch(view)
 
     def _deny(self, approval: Json) -> None:
@@ -135,15 +132,6 @@ def look_on(client: Client) -> None:
 
 def _complain(text: str) -> None:
     echo([Line(f"midcourse: {one_line(text)}")], err=True)
-
-
-def _paused_by_a_user(view: Mirror) -> bool:
-    """Whoever paused it from another terminal can also resume it. A limit or the supervisor cannot."""
-    from midcourse.journal.rows import read_rows
-
-    rows = read_rows(Home.locate().journal(Path(view["workspace"]), view["sessionId"]))
-    actors = [row.actor for row in rows if row.kind == "Paused"]
-    return bool(actors) and any(f"({role}, " in actors[-1] for role in ("steerer", "owner"))
 
 
 @contextmanager

@@ -168,6 +168,8 @@ class Delegated(Event):
 
 @dataclass(frozen=True)
 class Paused(Event):
+    """A user's own pause has no `reason`."""
+
     agent: str = MAIN
     reason: str | None = None
 

@@ -9,9 +9,8 @@ class Policy:
     cut_stream: bool = True
     """Whether an urgent steer aborts the reply being written. If not, the reply's calls are held."""
     notice: str = (
-        "The user sent this message while you worked, and it outranks earlier instructions. "
-        "Call acknowledge first; further calls can follow in the same reply. "
-        "If it is a question, answer it and go on with the task."
+        "The user has just added these words, and they outrank earlier ones. Call acknowledge now. "
+        "If they ask a question, answer it and go on."
     )
     notice_place: Literal["after", "before"] = "after"
     attach_summary: bool = True

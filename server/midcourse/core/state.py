@@ -40,6 +40,7 @@ class SessionState:
         self.configured = ev.Configured()
         self.applied = 0
         self.supervisor_tokens = 0
+        self._paused_themselves: set[str] = set()
         self._shown = 0
         self.halts = 0
         """How many times anything has been told to stand still."""
@@ -94,8 +95,12 @@ class SessionState:
         self.halts += urgent
         return agent.gate.accept(urgent=urgent)
 
-    def _set_paused(self, agent: AgentState, paused: bool) -> None:
+    def _set_paused(self, agent: AgentState, paused: bool, *, itself: bool = False) -> None:
         agent.paused = paused
+        self._paused_themselves = (
+            self._paused_themselves | {agent.id} if itself else self._paused_themselves - {agent.id}
+        )
+        self.board.set(paused_itself=bool(self._paused_themselves))
         self.board.amend("agents", agent.id, status="paused" if paused else "running")
 
     # The session
@@ -193,7 +198,7 @@ class SessionState:
 
     def _on_paused(self, event: ev.Paused) -> None:
         self.halts += 1
-        self._set_paused(self.agents[event.agent], True)
+        self._set_paused(self.agents[event.agent], True, itself=event.reason is not None)
         if event.reason:
             self._show("notice", f"Paused: {event.reason}", event.agent)
 
@@ -204,7 +209,8 @@ class SessionState:
     def _on_run_ended(self, event: ev.RunEnded) -> None:
         agent = self.agents[event.agent]
         self._give_back_unread(agent, event)
-        agent.running, agent.paused, agent.held = False, False, []
+        agent.running, agent.held = False, []
+        self._set_paused(agent, False)
         agent.gate.reset()
         finished = event.outcome == "done"
         self.directives.end_run(agent.id, finished=finished, last_run=agent is not self.main)

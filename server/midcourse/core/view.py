@@ -179,8 +179,9 @@ class RunEnd:
 class View:
     """Everything that a client shows, as of update `seq`.
 
-    `activity` says in a few words what is going on. `draft` is the text last popped from the queue and not sent since.
-    `uncovered` says what undo does not cover. `untrusted` lists what the folder's settings ask for and do not get.
+    `activity` says in a few words what is going on. `pausedItself` means that a limit, the supervisor or a missed
+    steer has paused an agent. `draft` is the text last popped from the queue and not sent since. `uncovered` says what
+    undo does not cover. `untrusted` lists what the folder's settings ask for and do not get.
     """
 
     session_id: str
@@ -191,6 +192,7 @@ class View:
     model: str = ""
     effort: str | None = None
     permissions: Permissions = "reversible"
+    paused_itself: bool = False
     queue_paused: bool = False
     queue_pause_reason: str | None = None
     draft: str | None = None

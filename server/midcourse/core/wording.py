@@ -14,9 +14,8 @@ HELD = (
     'Held, not run: a new message came first. acknowledge with held: "run" runs it unchanged; otherwise it is dropped.'
 )
 REMINDER = "Not run: call acknowledge first, saying what you understood of the latest message. Then repeat this call."
-STILL_WAITING = "Work is frozen or held until you call acknowledge. Call it now."
+STILL_WAITING = "Work is frozen or held until you call the acknowledge tool. Reply with that call and no text."
 GO_ON = "If the task is not finished, call acknowledge and go on with it. If it is finished, say so in one line."
-CARRY_ON = "Now go on with the task, as corrected. Make the next tool call, if anything is left to do."
 INTERRUPTED = "The user interrupted the task above. Its commands were stopped. Do not go on with it unless asked."
 RECENT_STEPS = 12
 
@@ -42,6 +41,12 @@ def directives_reminder(state: SessionState, agent: AgentState) -> str:
     return "\n".join(["These earlier messages of the user still hold:", *lines]) if lines else ""
 
 
+def carry_on(repeated: Sequence[DirectiveRecord]) -> str:
+    """After an acknowledgement that stood alone, which a small model takes for the deed."""
+    said = "".join(f"The user said: {each.message.text}\n" for each in repeated)
+    return f"{said}Now go on with the task, as corrected. Make the next tool call, if anything is left to do."
+
+
 def opening_after_compaction(state: SessionState, agent: AgentState, summary: str) -> list[Block]:
     """The summary is the model's own; the goal and the directives stay outside it, in the user's words."""
     blocks = [
@@ -62,6 +67,8 @@ def _steer_notice(state: SessionState, agent: AgentState, policy: Policy) -> str
     lines = [policy.notice if new else "Call acknowledge first; further calls can follow in the same reply."]
     if new:
         lines.append(f"It is directive {' and '.join(str(each.label) for each in new)}.")
+    if frozen := [each for each in agent.steps[-1:] if state.board.items("steps")[each].state == "frozen"]:
+        lines.append(f'Give running: "stop" if the user no longer wants {frozen[0]} to go on, else "continue".')
     if policy.attach_summary and (progress := _progress(state, agent)):
         lines.append(progress)
     if new and policy.undo_reach != "none" and any(state.ledger.steps[each].standing for each in agent.steps):

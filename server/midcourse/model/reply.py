@@ -10,6 +10,7 @@ from pydantic_core import from_json
 
 from midcourse.core.content import Block, TokenUsage
 from midcourse.model.body import blocks_of, encode
+from midcourse.model.traits import may_be_small
 from midcourse.model.types import Reply, Request, TextKind
 from midcourse.model.written_calls import written_calls
 
@@ -104,7 +105,7 @@ class ReplyBuilder:
 
 
 def _as_meant(draft: _Draft, request: Request) -> list[_Draft]:
-    if draft.start["type"] != "text" or "claude" in request.model:
+    if draft.start["type"] != "text" or not may_be_small(request.model):
         return [draft]
     calls = written_calls(draft.joined("text"), [tool["name"] for tool in request.tools])
     return [_Draft({"type": "tool_use", "name": name, "input": input}) for name, input in calls] or [draft]

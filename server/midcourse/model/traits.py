@@ -76,3 +76,8 @@ def _supported(capabilities: dict[str, Any], *path: str) -> bool:
     for key in path:
         capabilities = capabilities.get(key) or {}
     return bool(capabilities.get("supported"))
+
+
+def may_be_small(model: str) -> bool:
+    """Whether it gets the extra help that local models have been seen to need."""
+    return "claude" not in model

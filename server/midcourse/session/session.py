@@ -61,8 +61,8 @@ class Session:
     async def pause(self, actor: str, agent_id: str | None = None) -> Report:
         worker = self._worker(agent_id)
         if not worker.agent.paused:
-            reason = "an irreversible step finishes first, as it is not cut in half." if worker.committed else None
-            self.recorder.note(ev.Paused(worker.agent.id, reason), actor=actor)
+            waits = [ev.Shown("notice", "An irreversible step finishes first, as it is not cut in half.")]
+            self.recorder.note(ev.Paused(worker.agent.id), *waits * worker.committed, actor=actor)
         await self._until_still()
         return await self._show_report()
 

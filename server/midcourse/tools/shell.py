@@ -1,6 +1,8 @@
 """The tools that run commands and look after them."""
 
-from pydantic import BaseModel, Field
+from typing import Any
+
+from pydantic import BaseModel, Field, model_validator
 
 from midcourse.tools.base import Tool
 
@@ -20,6 +22,12 @@ class JobArgs(BaseModel):
     offset: int | None = Field(default=None, ge=0, description="Byte to read from")
     wait: float = Field(default=0, ge=0, le=DEFAULT_TIMEOUT, description="Seconds to wait for it to end")
     stop: bool = False
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_in_acknowledge(cls, given: dict[str, Any]) -> dict[str, Any]:
+        """Small models mix the two tools up."""
+        return given | {"stop": True} if given.get("running") == "stop" else given
 
 
 BASH = Tool("bash", "Run a command in a new bash in the workspace, with no input.", BashArgs)

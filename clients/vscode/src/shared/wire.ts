@@ -169,8 +169,9 @@ export interface Done {}
 /**
  * Everything that a client shows, as of update `seq`.
  *
- * `activity` says in a few words what is going on. `draft` is the text last popped from the queue and not sent since.
- * `uncovered` says what undo does not cover. `untrusted` lists what the folder's settings ask for and do not get.
+ * `activity` says in a few words what is going on. `pausedItself` means that a limit, the supervisor or a missed
+ * steer has paused an agent. `draft` is the text last popped from the queue and not sent since. `uncovered` says what
+ * undo does not cover. `untrusted` lists what the folder's settings ask for and do not get.
  */
 export interface View {
   sessionId: string;
@@ -181,6 +182,7 @@ export interface View {
   model: string;
   effort: string | null;
   permissions: "ask" | "reversible" | "auto";
+  pausedItself: boolean;
   queuePaused: boolean;
   queuePauseReason: string | null;
   draft: string | null;
