@@ -7,21 +7,13 @@ from pathlib import Path
 
 import pytest
 
-from midcourse.model.scripted.server import ScriptedModel
 from tests.acp.editor import Editor, Failed
-from tests.support.product import DUMMY_KEY, clean_environment
+from tests.support.product import clean_environment
 
 
 def pytest_ignore_collect(config):
     """These need Node, so they run only when named, as `tests/acp/check test` does."""
     return not any("acp" in argument for argument in config.args) or None
-
-
-@pytest.fixture
-def model():
-    with ScriptedModel(api_key=DUMMY_KEY) as model:
-        yield model
-    assert model.rejections == []
 
 
 @pytest.fixture(scope="session")

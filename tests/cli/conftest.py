@@ -2,8 +2,7 @@ import subprocess
 
 import pytest
 
-from midcourse.model.scripted.server import ScriptedModel
-from tests.support.product import DUMMY_KEY, MIDCOURSE, PATIENCE, clean_environment
+from tests.support.product import MIDCOURSE, PATIENCE, clean_environment
 
 
 class Shell:
@@ -27,19 +26,6 @@ class Shell:
         process = subprocess.Popen([MIDCOURSE, *arguments], cwd=cwd or self.folder, env=environment, text=True, **pipes)
         self.started.append(process)
         return process
-
-
-@pytest.fixture
-def model():
-    with ScriptedModel(api_key=DUMMY_KEY) as model:
-        yield model
-    assert model.rejections == []
-
-
-@pytest.fixture
-def workspace(tmp_path):
-    (tmp_path / "work").mkdir()
-    return tmp_path.resolve() / "work"
 
 
 @pytest.fixture

@@ -17,19 +17,6 @@ from tests.support.replies import write
 
 
 @pytest.fixture
-def model():
-    with ScriptedModel(api_key=DUMMY_KEY) as model:
-        yield model
-    assert model.rejections == []
-
-
-@pytest.fixture
-def workspace(tmp_path):
-    (tmp_path / "work").mkdir()
-    return tmp_path.resolve() / "work"
-
-
-@pytest.fixture
 def state(tmp_path):
     return tmp_path / "home" / "state"
 

@@ -1,1 +1,1 @@
-from tests.server.conftest import model, own_server  # noqa: F401
+from tests.server.conftest import own_server  # noqa: F401

@@ -5,15 +5,7 @@ import shutil
 
 import pytest
 
-from midcourse.model.scripted.server import ScriptedModel
-from tests.support.product import DUMMY_KEY, Server, clean_environment
-
-
-@pytest.fixture
-def model():
-    with ScriptedModel(api_key=DUMMY_KEY) as model:
-        yield model
-    assert model.rejections == []
+from tests.support.product import Server, clean_environment
 
 
 @pytest.fixture(scope="session")

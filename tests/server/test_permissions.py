@@ -1,4 +1,5 @@
 import os
+import sys
 
 import pytest
 from pygls.exceptions import JsonRpcException
@@ -149,3 +150,26 @@ async def test_questions_asked_together_leave_no_activity_behind(session, model,
         await session("answer", approvalId=each["id"], allow=True)
     await session.idle()
     assert session.view["activity"] == ""
+
+
+async def test_in_an_uncovered_folder_commands_ask_and_edits_stay_undoable(open_session, model, workspace):
+    (workspace / "bulk").write_bytes(os.urandom(3 << 20))
+    session = await open_session(snapshotQuotaMb=1)
+    model.reply(bash("ls"), bash("touch b"))
+    await session("start", text="Go.")
+    assert "cannot be undone" in (await answer(session, allow=False))["title"]
+    await session.idle()
+    assert "quota" in session.view["uncovered"]
+    model.reply(write("a"))
+    await session.run()
+    assert (await session("rollback"))["applied"]
+    assert [path.name for path in workspace.iterdir()] == ["bulk"]
+
+
+async def test_a_server_started_by_one_command_is_called_by_the_next_with_no_question(session, model, workspace):
+    (workspace / "page").write_text("served")
+    fetch = "import urllib.request as r; print(r.urlopen('http://127.0.0.1:8123/page').read())"
+    model.reply(bash(f"{sys.executable} -m http.server 8123 --bind 127.0.0.1", background=True))
+    model.reply(fetched := bash(f'until {sys.executable} -c "{fetch}" 2>/dev/null; do sleep 0.05; done'))
+    await session.run()
+    assert "served" in model.requests[-1].result(fetched.id)

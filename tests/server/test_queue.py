@@ -160,7 +160,7 @@ async def test_attachments_travel_with_a_steer_as_they_were_when_queued(session,
     (workspace / "notes.txt").write_text("changed since")
     await session("steer", **await session("queue/pop"))
     await second.wait()
-    assert [block["type"] for block in model.requests[1].tail[1:6]] == ["text", "image", "text", "text", "text"]
+    assert [block["type"] for block in model.requests[1].tail[2:7]] == ["text", "image", "text", "text", "text"]
     assert "as queued" in model.requests[1].tail_text
     assert "x = 1" in model.requests[1].tail_text
     assert session.entries("steer")[0]["attachments"] == ["shot.png", "notes.txt", "a.py", "a.py"]

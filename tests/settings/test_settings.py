@@ -161,3 +161,8 @@ def test_trust_imports_no_pydantic():
 def test_the_manual_lists_every_setting():
     manual = (Path(__file__).parents[2] / "docs" / "configuration.md").read_text()
     assert [field.alias for field in Settings.model_fields.values() if f"| `{field.alias}` |" not in manual] == []
+
+
+def test_a_clouds_credentials_are_not_sent_to_the_url_meant_for_anthropics_api(place):
+    assert place.load({"provider": "bedrock"}, ANTHROPIC_BASE_URL="http://127.0.0.1:9").endpoint.base_url is None
+    assert place.load({}, ANTHROPIC_BASE_URL="http://127.0.0.1:9").endpoint.base_url == "http://127.0.0.1:9"

@@ -8,19 +8,11 @@ from contextlib import asynccontextmanager
 import anyio
 import pytest
 
-from midcourse.model.scripted.server import ScriptedModel
 from midcourse.session.host import Host
 from midcourse.session.layout import Home
 from midcourse.tuning.rig import Limits, open_rig
 from midcourse.workspace.sandbox.support import sandbox_problem
-from tests.support.product import DUMMY_KEY, MIDCOURSE, clean_environment
-
-
-@pytest.fixture
-def model():
-    with ScriptedModel(api_key=DUMMY_KEY) as model:
-        yield model
-    assert model.rejections == []
+from tests.support.product import MIDCOURSE, clean_environment
 
 
 @pytest.fixture

@@ -6,20 +6,10 @@ import shutil
 import pytest
 from editor import VERSIONS, Editor, environment
 
-from midcourse.model.scripted.server import ScriptedModel
-from tests.support.product import DUMMY_KEY
-
 
 @pytest.fixture(scope="session", params=VERSIONS)
 def version(request):
     return request.param
-
-
-@pytest.fixture
-def model():
-    with ScriptedModel(api_key=DUMMY_KEY) as model:
-        yield model
-    assert model.rejections == []
 
 
 @pytest.fixture(scope="session")

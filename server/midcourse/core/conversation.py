@@ -67,9 +67,11 @@ class Conversation:
     def tail(self, steer_notice: str | None = None, *, notice_first: bool = False) -> list[Block]:
         blocks = self.carried + [_result_block(call, self.results.get(call)) for call in self.calls]
         notice = [notice_block(steer_notice)] if steer_notice else []
-        for each in self.inputs:
-            if notice_first and each.steer:
+        for before, each in zip([Input(), *self.inputs], self.inputs, strict=False):
+            if notice_first and each.steer and notice:
                 blocks, notice = blocks + notice, []
+            elif before.message and each.message:
+                blocks.append(notice_block("Then the user said:"))  # Ollama joins text blocks with nothing between.
             blocks += message_blocks(each.message) if each.message else [notice_block(each.notice)]
             if each.report:
                 blocks.append(text_block(f"<report>{_TAGS.sub('<_', each.report)}</report>"))

@@ -19,7 +19,7 @@ from midcourse.core.errors import Refused
 from midcourse.core.undo_text import some
 from midcourse.journal.rows import first_bad_row
 from midcourse.model.client import Model
-from midcourse.model.types import Endpoint, ModelError, Request
+from midcourse.model.types import ModelError, Request
 from midcourse.session.config_files import MCP_FILE, PROJECT_FILE, USER_FILE
 from midcourse.session.layout import Home
 from midcourse.session.settings import LoadedSettings, McpServer, load_settings
@@ -164,7 +164,7 @@ def _journals(home: Home, workspace: Path) -> Check:
 
 async def _endpoint(loaded: LoadedSettings) -> Check:
     settings = loaded.settings
-    endpoint = Endpoint(settings.provider, settings.base_url, loaded.api_key)
+    endpoint = loaded.endpoint
     if problem := endpoint.problem():
         return Check("endpoint", "broken", "No model can be asked.", problem)
     where = f"{settings.model} at {endpoint.label}"

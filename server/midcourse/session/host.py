@@ -25,7 +25,6 @@ from midcourse.core.policy import Policy
 from midcourse.core.undo_text import some
 from midcourse.journal.journal import Journal, holding
 from midcourse.model.client import Model
-from midcourse.model.types import Endpoint
 from midcourse.session import stored
 from midcourse.session.layout import Home
 from midcourse.session.policy_store import PolicyStore
@@ -135,7 +134,6 @@ class Host:
         stack.enter_context(holding(folders.session))
         journal = stack.enter_context(closing(Journal(path)))
         recorder = Recorder(journal, stored.replay(path, self.workspace))
-        endpoint = Endpoint(settings.provider, settings.base_url, loaded.api_key)
         keys = tuple(key for key in (loaded.api_key,) if key and len(key) >= SHORTEST_SECRET)
 
         def new_store(root: Path) -> Store:
@@ -150,7 +148,7 @@ class Host:
         place = Place(files, new_cover(files.roots), recorder)
         stack.push_async_callback(place.close)
         folders.log("").parent.mkdir(exist_ok=True)
-        model = await stack.enter_async_context(Model(endpoint))
+        model = await stack.enter_async_context(Model(loaded.endpoint))
         await anyio.to_thread.run_sync(remove_tree, scratch := folders.session / "scratch")  # A killed server's.
         shell = await stack.enter_async_context(Shell(scratch, keys))
         tasks = await stack.enter_async_context(anyio.create_task_group())
@@ -174,7 +172,7 @@ class Host:
             allowed_prefixes=lambda: trust.prefixes(self.workspace),
             others_wrote_since=lambda since: self._others_wrote(session_id, since),
         )
-        return Session(session_id, services, loaded, endpoint, trust)
+        return Session(session_id, services, loaded, trust)
 
     async def _resume(self, session: Session, loaded: LoadedSettings, actor: str) -> None:
         services, recorder, place = session.services, session.recorder, session.services.workspace

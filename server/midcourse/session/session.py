@@ -14,7 +14,6 @@ from midcourse.core.errors import Refused
 from midcourse.core.results import Report, UndoPreview
 from midcourse.core.selection import UndoScope
 from midcourse.core.view import MAIN, Approval
-from midcourse.model.types import Endpoint
 from midcourse.session.messages import Messages
 from midcourse.session.publisher import Publisher
 from midcourse.session.report import progress_report
@@ -26,9 +25,7 @@ REPORT_DELAY = 0.03
 
 
 class Session:
-    def __init__(
-        self, session_id: str, services: Services, loaded: LoadedSettings, endpoint: Endpoint, trust: Trust
-    ) -> None:
+    def __init__(self, session_id: str, services: Services, loaded: LoadedSettings, trust: Trust) -> None:
         self.id, self.services = session_id, services
         self.recorder, self.state = services.recorder, services.recorder.state
         self.workspace = services.workspace.files.root
@@ -37,7 +34,7 @@ class Session:
         self.settings = loaded.settings
         self.closing = False
         self.closed = anyio.Event()
-        self._loaded, self._endpoint, self._trust = loaded, endpoint, trust
+        self._loaded, self._trust = loaded, trust
         self._driving = 0
         self._report_due = False
 
@@ -172,11 +169,11 @@ class Session:
     def _check_endpoint(self) -> None:
         if self.closing:
             raise Refused("This session is closing. Open it again to go on.")
-        if problem := self._endpoint.problem():
+        if problem := self._loaded.endpoint.problem():
             raise Refused(problem)
 
     async def _warm_up(self) -> None:
-        if not self._endpoint.problem():
+        if not self._loaded.endpoint.problem():
             await self.services.model.warm(self.settings.model)
         self.state.board.set(usage=replace(self.state.usage, context_window=self.services.context_window))
         self.recorder.changed()

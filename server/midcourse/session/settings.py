@@ -25,10 +25,12 @@ from pydantic_core import ErrorDetails
 
 from midcourse.core.errors import Refused
 from midcourse.core.limits import sendable
+from midcourse.model.types import Endpoint
 from midcourse.session.config_files import HARMLESS_KEYS, MCP_FILE, PROJECT_FILE, USER_FILE, FolderConfig, read_toml
 from midcourse.session.trust import Trust
 
 _KEY_VARIABLE = "ANTHROPIC_API_KEY"
+_URL_VARIABLE = "ANTHROPIC_BASE_URL"
 
 
 def _web_address(url: str) -> str:
@@ -123,6 +125,10 @@ class LoadedSettings:
     untrusted: tuple[str, ...] = ()
     fingerprint: str | None = None
 
+    @property
+    def endpoint(self) -> Endpoint:
+        return Endpoint(self.settings.provider, self.settings.base_url, self.api_key)
+
 
 _Layer = dict[str, Any]
 """Checked values by field name, holding only what one source sets."""
@@ -145,6 +151,10 @@ def load_settings(
     if not trust.is_trusted(workspace, config.fingerprint):
         project, untrusted = _without_trust(project, Settings(**user), stronger)
     values = _merged([user, project, stronger])
+    if values.get("provider", "anthropic") != "anthropic" and _URL_VARIABLE in environ:
+        # That variable names a server for Anthropic's API, which must not be sent a cloud's credentials.
+        others = {name: value for name, value in environ.items() if name != _URL_VARIABLE}
+        return load_settings(workspace, overrides, others, config_dir, trust)
     values["mcp_servers"] = {name: _expanded(each, environ) for name, each in values["mcp_servers"].items()}
     return LoadedSettings(Settings(**values), api_key, tuple(untrusted), config.fingerprint)
 
@@ -164,7 +174,7 @@ def _merged(weakest_first: Iterable[_Layer]) -> _Layer:
 
 
 def _environment(environ: Mapping[str, str]) -> list[_Layer]:
-    variables = {"ANTHROPIC_BASE_URL": "baseUrl"} | {f"MIDCOURSE_{name.upper()}": key for key, name in _KEYS.items()}
+    variables = {_URL_VARIABLE: "baseUrl"} | {f"MIDCOURSE_{name.upper()}": key for key, name in _KEYS.items()}
     return [_checked({key: text}, name) for name, key in variables.items() if (text := environ.get(name, "").strip())]
 
 

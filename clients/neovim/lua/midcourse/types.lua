@@ -92,6 +92,7 @@
 ---@field model string
 ---@field effort? string
 ---@field permissions "ask"|"reversible"|"auto"
+---@field pausedItself boolean
 ---@field queuePaused boolean
 ---@field queuePauseReason? string
 ---@field draft? string
