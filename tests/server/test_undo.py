@@ -215,9 +215,8 @@ async def test_undoing_the_frozen_step_stops_it_first(session, model, workspace)
     assert (session.step(command)["state"], files(workspace)) == ("stopped", {})
 
 
-async def test_the_model_undoes_nothing_without_a_steer_nor_unasked_in_ask_mode(session, model, workspace):
+async def test_in_ask_mode_the_models_undo_asks(session, model, workspace):
     model.reply(write("a"))
-    model.reply(acknowledge(undo=["s1"]))
     await start_and_hold(session, model)
     await session("configure", permissions="ask")
     model.reply(acknowledge(undo=["s1"]))

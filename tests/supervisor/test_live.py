@@ -144,15 +144,27 @@ async def test_the_cap_holds_across_a_resume(open_session, model):
 
 
 async def test_a_review_reads_the_goal_the_directives_and_the_last_eight_steps(open_session, model):
-    session, first, review_begun = await reviewed(open_session), Hold(), Hold()
+    session, first, between, reviews = await reviewed(open_session), Hold(), Hold(), [Hold(), Hold()]
+    searches = [call("search", pattern=f"p{n}") for n in range(10)]
+    replies = {
+        "critic": [[each] for each in reviews],
+        "agent": [
+            [call("acknowledge", understanding="Yes."), *searches[:5]],
+            [between, *searches[5:]],
+            [last := Hold()],
+        ],
+    }
     model.reply(first)
-    model.reply(call("acknowledge", understanding="Yes."), *(call("search", pattern=f"p{n}") for n in range(10)))
-    model.respond = lambda request: [review_begun if request.body["model"] == "critic" else Hold()]
+    model.respond = lambda request: replies["critic" if request.body["model"] == "critic" else "agent"].pop(0)
     await session("start", text="Do the task.")
     await first.wait()
     await session("steer", text="Use tabs.")
-    await review_begun.wait()
-    record = json.loads(next(each for each in model.requests if each.body["model"] == "critic").tail_text)
+    await reviews[0].wait()
+    between.release()
+    await last.wait()
+    reviews[0].release()
+    await reviews[1].wait()
+    record = json.loads([each for each in model.requests if each.body["model"] == "critic"][-1].tail_text)
     assert (record["goal"], record["directives"]) == ("Do the task.", [{"text": "Use tabs.", "binds_from_step": "s1"}])
     assert len(record["steps"]) == 8
 

@@ -150,8 +150,7 @@ class Batch:
                 raise Refused(self._broken[call.id])
             args = ACKNOWLEDGE.parse(call.input)
             await worker.recorder.until(lambda: not worker.waits or gate.unread)
-            targets = args.undo if gate.shut else []  # The model undoes only what a message of the user's calls for.
-            going = {step.id for target in targets for step in worker.state.ledger.under(target)}
+            going = {step.id for target in args.undo for step in worker.state.ledger.under(target)}
             if (args.running == "stop" or any(work.step_id in going for work in worker.foreground)) and not gate.unread:
                 if not worker.foreground:
                     await worker.services.jobs.stop_those_of(self._agent, explicit_too=False)
@@ -159,9 +158,7 @@ class Batch:
                     work.stop("was stopped, as you asked")
                 await worker.recorder.until(lambda: all(work.result for work in worker.foreground))
                 await self.collect(call)
-            undone = await self._undo(targets) if targets and not gate.unread else ""
-            if args.undo and not targets:
-                undone = "Nothing was undone, as no message of the user's is waiting. Edit the files instead."
+            undone = await self._undo(args.undo) if args.undo and not gate.unread else ""
         except NotWritten:
             raise
         except Refused as refusal:
