@@ -90,6 +90,7 @@ def test_a_flag_stays_in_the_live_area_until_it_is_answered():
 def test_no_text_reaches_the_terminal_as_a_control_code(form):
     hostile = (
         "a\x1b]52;c;x\x07 \x9b2J\rb \u202e &#x202e; \udc80 [link=http://x]c[/link] [d](http://e) ![f](http://g) <h>"
+        " <http://i/%1b[2J%e2%80%ae>"
     )
     shown = "\n".join(paint([Line(hostile, "warn", "\x1b ", form=form)], 200, colour=True))
     shown = re.sub(r"\x1b\[[\d;]+m", "", shown)

@@ -14,8 +14,10 @@ from rich.theme import Theme
 
 from midcourse.cli.lines import Line, hang, printable
 
-# HTML would be dropped, an image would hide its address and an entity could spell a control character.
-_PARSER = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"]).disable(["entity", "image"])
+# HTML would be dropped and an image would hide its address. Entities and autolinks are decoded after `printable`
+# has seen them, so they could spell a control character.
+_PARSER = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"])
+_PARSER.disable(["autolink", "entity", "image"])
 _THEME = Theme({"markdown.code": "cyan", "markdown.code_block": "none"})
 _PADDING = re.compile(r" +((?:\x1b\[0m)?)$")
 _NARROWEST = 10
