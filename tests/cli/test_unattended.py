@@ -79,3 +79,8 @@ def test_sigint_ends_the_run_and_its_processes(midcourse, model):
     assert "midcourse run --session" in err
     psutil.wait_procs(running(tree), timeout=5)
     assert running(tree) == []
+
+
+def test_a_piped_task_over_the_limit_is_refused_and_never_cut_short(midcourse, model):
+    assert "over the limit of 1 MB" in midcourse("run", input="A line.\r\n" * 150_000, status=1).stderr
+    assert model.requests == []

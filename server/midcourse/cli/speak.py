@@ -19,7 +19,9 @@ def text_from(words: Iterable[str]) -> str:
     text = " ".join(words)
     if text != "-":
         return text
-    return sys.stdin.buffer.read(MAX_TEXT_BYTES + 4).decode("utf-8-sig", "replace").replace("\r\n", "\n")
+    # One character over the limit is enough to be refused. It is counted once the line ends are converted.
+    with open(sys.stdin.fileno(), encoding="utf-8-sig", errors="replace", closefd=False) as piped:
+        return piped.read(MAX_TEXT_BYTES + 1)
 
 
 def message(text: str, files: Iterable[str]) -> Json:
