@@ -1,4 +1,5 @@
 import re
+import subprocess
 import sys
 from pathlib import Path
 from typing import Literal, get_args, get_origin
@@ -15,7 +16,7 @@ from midcourse.cli.terminal.slash import ANSWERS
 from midcourse.cli.terminal.slash import COMMANDS as SLASH_COMMANDS
 from midcourse.model.scripted.server import ScriptedModel
 from midcourse.session.settings import Settings
-from tests.support.product import DUMMY_KEY
+from tests.support.product import DUMMY_KEY, MIDCOURSE
 
 ROOT = Path(__file__).parents[2]
 
@@ -56,6 +57,14 @@ def test_a_command_with_no_session_says_so_in_one_line(midcourse):
         assert "`midcourse run`" in line
     assert "Give a TASK" in midcourse("run", status=2).stderr
     assert "over the limit of 1 MB" in midcourse("run", input="x" * (2**20 + 1), status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("script", "said"), [('"$0" run <&-', "Give a TASK"), ('rmdir "$PWD"; "$0" doctor', "folder no longer exists")]
+)
+def test_a_closed_input_or_a_deleted_folder_gets_a_plain_error(workspace, environment, script, said):
+    done = subprocess.run(["sh", "-c", script, MIDCOURSE], cwd=workspace, env=environment, capture_output=True)
+    assert said in done.stderr.decode() and b"Traceback" not in done.stderr
 
 
 def test_trust_shows_what_the_folder_asks_for_and_can_be_revoked(midcourse, workspace):

@@ -2,12 +2,12 @@
 
 import sys
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 import click
 
 from midcourse.cli.lines import Line, Tone, echo, echo_json, one_line
+from midcourse.cli.locate import here
 from midcourse.cli.options import json_option, settings_options
 
 TONES: dict[str, Tone] = {"ok": "good", "warning": "warn", "broken": "bad", "skipped": "dim"}
@@ -27,7 +27,7 @@ def command(as_json: bool, overrides: dict[str, Any]) -> None:
     from midcourse.session.doctor import examine
     from midcourse.session.layout import Home
 
-    checks = anyio.run(examine, Home.locate(), Path.cwd().resolve(), overrides)
+    checks = anyio.run(examine, Home.locate(), here(), overrides)
     healthy = all(check.status != "broken" for check in checks)
     if as_json:
         echo_json({"ok": healthy, "checks": list(map(asdict, checks))})

@@ -1,6 +1,7 @@
 """The `midcourse` command."""
 
 import io
+import os
 import sys
 
 from midcourse.core.errors import Refused
@@ -15,6 +16,8 @@ def main() -> None:
             sys.exit(serve({}))
         from midcourse.cli.group import midcourse
 
+        if sys.stdin is None:  # Some launchers close it.
+            sys.stdin = open(os.devnull)  # noqa: SIM115
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="replace")
         midcourse(prog_name="midcourse")
