@@ -98,5 +98,6 @@ async def test_history_commands_work_on_a_live_session_and_a_stored_one(midcours
     midcourse("undo", create, "--also", change, "--yes")
     assert not first.exists() and second.exists()
     assert "## Task" in midcourse("sessions", "export").stdout
-    midcourse("sessions", "delete", session.id)
+    assert "--yes" in midcourse("sessions", "delete", session.id, input="n\n", status=1).stderr
+    midcourse("sessions", "delete", session.id, "--yes")
     assert json.loads(midcourse("sessions", "--json").stdout) == []

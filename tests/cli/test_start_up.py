@@ -69,7 +69,8 @@ def test_a_closed_input_or_a_deleted_folder_gets_a_plain_error(workspace, enviro
 
 def test_trust_shows_what_the_folder_asks_for_and_can_be_revoked(midcourse, workspace):
     (workspace / ".midcourse.toml").write_bytes(b'\xef\xbb\xbfpermissions = "auto"\r\n')
-    assert 'set permissions to "auto"' in midcourse("trust").stdout
+    assert "--yes" in midcourse("trust", input="n\n", status=1).stderr
+    assert 'set permissions to "auto"' in midcourse("trust", "--yes").stdout
     assert "is trusted" in midcourse("trust", "--show").stdout
     midcourse("trust", "--revoke")
     assert "asks to" in midcourse("trust", "--show").stdout

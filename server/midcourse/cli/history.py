@@ -11,12 +11,11 @@ from midcourse.cli import describe
 from midcourse.cli.client import Client
 from midcourse.cli.lines import echo, echo_json
 from midcourse.cli.locate import any_session, here
-from midcourse.cli.options import json_option, session_option
+from midcourse.cli.options import confirm, json_option, session_option, yes_option
 from midcourse.cli.undoing import does_something, later_steps, pinned, rollback_params, undo_options
 from midcourse.core.errors import Refused
 from midcourse.rpc.mirror import Json
 
-yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
 dry_run_option = click.option("--dry-run", "-n", is_flag=True, help="Only show the preview.")
 
 
@@ -86,10 +85,7 @@ def _finish(client: Client, name: str, params: Json, preview: Json, *, yes: bool
         sys.exit(1)
     if dry_run:
         return
-    if not yes and not sys.stdin.isatty():
-        raise Refused("Nothing was changed, as there is no terminal to ask in. Add --yes to go ahead.")
-    if not yes and not click.confirm("Go ahead?", err=True):
-        raise Refused("Nothing was changed.")
+    confirm("Go ahead?", yes=yes)
     done = client.ask(name, **params)
     if not done["applied"]:
         raise Refused(done["summary"])

@@ -1,6 +1,7 @@
 """Options that several commands share. The settings are listed here again because `Settings` is slow to import."""
 
 import functools
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 import click
 
 from midcourse.cli.lines import printable
+from midcourse.core.errors import Refused
 
 EFFORTS = ("low", "medium", "high", "max")
 PERMISSIONS = ("ask", "reversible", "auto")
@@ -37,6 +39,7 @@ _NUMBERS: dict[str, type] = {"N": int, "DOLLARS": float}
 
 session_option = click.option("--session", metavar="ID", help="The session to act on, where there are several.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
 agent_option = click.option("--agent", metavar="ID", help="Only this sub-agent.")
 attach_option = click.option(
     "--attach",
@@ -46,6 +49,14 @@ attach_option = click.option(
     type=click.Path(exists=True, dir_okay=False, resolve_path=True),
     help="Send a file or an image along. May be repeated.",
 )
+
+
+def confirm(question: str, *, yes: bool) -> None:
+    """Returns only with the user's consent. Having no terminal is not consent."""
+    if not yes and not sys.stdin.isatty():
+        raise Refused("Nothing was changed, as there is no terminal to ask in. Add --yes to go ahead.")
+    if not yes and not click.confirm(question, err=True):
+        raise Refused("Nothing was changed.")
 
 
 def settings_options(command: Callable[..., Any]) -> Callable[..., Any]:

@@ -1,15 +1,13 @@
 """`midcourse sessions`: list, export and delete."""
 
-import sys
 from datetime import datetime
 
 import click
 
 from midcourse.cli.child import start_server
-from midcourse.cli.history import yes_option
 from midcourse.cli.lines import Line, echo, echo_json
 from midcourse.cli.locate import COMMAND_LINE, find_stored, stored_workspace
-from midcourse.cli.options import json_option
+from midcourse.cli.options import confirm, json_option, yes_option
 from midcourse.session import stored
 from midcourse.session.layout import Home
 
@@ -54,8 +52,7 @@ def delete(sessions: tuple[str, ...], yes: bool) -> None:
     """Delete SESSIONS with their checkpoints. The workspace's files stay."""
     for session in sessions:
         workspace, _ = find_stored(session)
-    if not yes and sys.stdin.isatty():
-        click.confirm(f"Delete {', '.join(sessions)}? Those steps can then no longer be undone.", abort=True, err=True)
+    confirm(f"Delete {', '.join(sessions)}? Those steps can then no longer be undone.", yes=yes)
     with start_server(workspace, {}, COMMAND_LINE) as client:
         for session in dict.fromkeys(sessions):
             client.ask("session/delete", sessionId=session)

@@ -4,10 +4,9 @@ import sys
 
 import click
 
-from midcourse.cli.history import yes_option
 from midcourse.cli.lines import Line, echo
 from midcourse.cli.locate import here
-from midcourse.core.errors import Refused
+from midcourse.cli.options import confirm, yes_option
 from midcourse.session.layout import Home
 from midcourse.session.trust import Trust
 
@@ -38,8 +37,7 @@ def trust(revoke: bool, show: bool, yes: bool) -> None:
     if show:
         return echo(Line(prefix, "plain", "Always allowed: ", "dim") for prefix in trusted.prefixes(folder))
     if loaded.untrusted:
-        if not yes and sys.stdin.isatty() and not click.confirm("Trust it?", err=True):
-            raise Refused("The folder is not trusted.")
+        confirm("Trust it?", yes=yes)
         trusted.trust(folder, loaded.fingerprint)
         echo("Trusted. Its settings apply to sessions opened from now on.")
     return None
