@@ -84,3 +84,21 @@ def test_sigint_ends_the_run_and_its_processes(midcourse, model):
 def test_a_piped_task_over_the_limit_is_refused_and_never_cut_short(midcourse, model):
     assert "over the limit of 1 MB" in midcourse("run", input="A line.\r\n" * 150_000, status=1).stderr
     assert model.requests == []
+
+
+def test_status_reads_a_session_whose_server_was_killed_and_changes_nothing(midcourse, model):
+    model.reply(bash(waiting_command()))
+    run = midcourse.start("run", "--permissions", "auto", "Work.")
+    read_until(run, "s1")
+    midcourse("queue", "Next.")
+    assert json.loads(midcourse("status", "--json").stdout)["live"]
+    psutil.Process(run.pid).children()[0].kill()
+    run.communicate(timeout=PATIENCE)
+    before = midcourse("audit", "--verify").stdout
+    view = json.loads(midcourse("status", "--json").stdout)
+    assert (view["live"], view["status"], view["queuePaused"]) == (False, "idle", True)
+    assert (view["steps"][0]["state"], view["queue"][-1]["text"]) == ("unknown", "Next.")
+    shown = midcourse("status").stdout
+    assert "not live" in shown and "permissions" not in shown
+    assert "--continue" in midcourse("steer", "Late.", status=1).stderr
+    assert midcourse("audit", "--verify").stdout == before

@@ -125,12 +125,13 @@ def status(view: Mirror) -> list[Line]:
     activity = f" ({view['activity']})" if view["activity"] and view["status"] != "idle" else ""
     last = view["lastRun"] if view["status"] == "idle" else None
     goal = next((node for node in reversed(view["plan"]) if node["kind"] == "goal"), None)
+    mode = view["permissions"] and f"permissions {view['permissions']}"
     facts = {
         "Session": f"{view['sessionId']} in {view['workspace']}",
         "Status": view["status"] + activity,
         "Last run": last and ": ".join(filter(None, [last["outcome"], last["reason"]])),
         "Task": goal and goal["title"],
-        "Model": ", ".join(filter(None, [view["model"], view["effort"], f"permissions {view['permissions']}"])),
+        "Model": ", ".join(filter(None, [view["model"], view["effort"], mode])),
         "Used": " · ".join(filter(None, [count(len(view["steps"]), "step"), usage(view)])),
         "Undo": view["uncovered"],
     }

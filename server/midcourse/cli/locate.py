@@ -1,11 +1,13 @@
 """Which session a command means, and reaching it."""
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from midcourse.cli.client import Client
 from midcourse.core.errors import Refused
+from midcourse.rpc.mirror import Json
 from midcourse.session.layout import Home
 from midcourse.session.live import LiveSession, live_sessions
 
@@ -32,7 +34,8 @@ def require_live(session_id: str | None) -> LiveSession:
         return live
     if session_id:
         raise Refused(f"Session {session_id} is not live in {here()}. `midcourse sessions` shows which are.")
-    raise Refused(f"No session is live in {here()}. Start one with `midcourse run`, or with your editor.")
+    resume = " `midcourse run --continue` resumes the newest." * bool(Home.locate().journals(stored_workspace()))
+    raise Refused(f"No session is live in {here()}. Start one with `midcourse run`, or with your editor.{resume}")
 
 
 def join(live: LiveSession, role: str, name: str = COMMAND_LINE) -> Client:
@@ -63,6 +66,21 @@ def find_stored(session_id: str | None) -> tuple[Path, Path]:
         if not _is_unused(journal):
             return workspace, journal
     raise Refused(f"{workspace} has no session yet. Start one with `midcourse run`.")
+
+
+def stored_view(session_id: str | None) -> Json:
+    """Read with no server, which would hold the session and write to it. Settings belong to a server, so are empty."""
+    from midcourse.core.events import StepEnded
+    from midcourse.rpc.encoding import to_json
+    from midcourse.session.recovery import closing_events
+    from midcourse.session.stored import replay
+
+    workspace, journal = find_stored(session_id)
+    state = replay(journal, workspace)
+    cut_off = [StepEnded(step.id, "unknown", "") for step in state.ledger.steps.values() if step.state == "running"]
+    for event in (*cut_off, *closing_events(state)):
+        state.apply(event)
+    return dict(json.loads(to_json(state.board.view())), model="", effort=None, permissions=None)
 
 
 @contextmanager

@@ -7,11 +7,11 @@ import click
 
 from midcourse.cli import describe
 from midcourse.cli.lines import echo, echo_json
-from midcourse.cli.locate import join, require_live
+from midcourse.cli.locate import find_live, join, require_live, stored_view
 from midcourse.cli.options import agent_option, attach_option, json_option, session_option
 from midcourse.core.errors import Refused
 from midcourse.core.limits import MAX_TEXT_BYTES, checked_text
-from midcourse.rpc.mirror import Json
+from midcourse.rpc.mirror import Json, Mirror
 
 
 def text_from(words: Iterable[str]) -> str:
@@ -114,9 +114,13 @@ def resume(agent: str | None, session: str | None) -> None:
 @json_option
 @session_option
 def status(as_json: bool, session: str | None) -> None:
-    """Show what the live session is doing. --json prints the protocol's whole view."""
-    with join(require_live(session), "observer") as client:
-        if as_json:
-            echo_json(client.ask("state"), indent=None)
-        else:
-            echo(describe.status(client.follow()))
+    """Show what the live session is doing, or else how the newest was left. --json prints the whole view."""
+    if live := find_live(session):
+        with join(live, "observer") as client:
+            view = client.ask("state")
+    else:
+        view = stored_view(session)
+    if as_json:
+        return echo_json(view | {"live": bool(live)}, indent=None)
+    echo(describe.status(Mirror(view)))
+    return None if live else echo(f"It is not live. `midcourse run --session {view['sessionId']}` resumes it.")
