@@ -8,9 +8,10 @@ import pytest
 from midcourse.cli.lines import Line, printable
 from midcourse.cli.terminal.live import live_area
 from midcourse.cli.terminal.paint import paint, settled
+from midcourse.cli.terminal.questions import about_approval
 from midcourse.cli.transcript import Transcript
 from midcourse.core.board import Board
-from midcourse.core.view import Entry, Finding, Step
+from midcourse.core.view import Approval, Entry, Finding, Step
 from midcourse.rpc.encoding import to_json
 from midcourse.rpc.mirror import Mirror
 
@@ -96,3 +97,8 @@ def test_no_text_reaches_the_terminal_as_a_control_code(form):
     shown = re.sub(r"\x1b\[[\d;]+m", "", shown)
     assert shown == printable(shown)
     assert all(each in shown for each in ("\\x1b]52", "\\rb", "[link=http://x]", "http://e", "http://g", "<h>"))
+
+
+def test_the_question_above_the_answers_names_its_agent_and_its_command():
+    approval = json.loads(to_json(Approval("q1", "command", "Run this?", "cd x\nrm y", "a2")))
+    assert printed(about_approval(approval, None).lines())[:2] == ["? [agent a2] Run this?", "  cd x ⏎ rm y"]

@@ -159,6 +159,12 @@ def question(approval: Json) -> list[Line]:
     return lines + [Line(item, "strong", f"  {number}. ") for number, item in enumerate(approval["items"], 1)]
 
 
+def subject(approval: Json) -> str:
+    """The command, the path or the planned steps that a question is about."""
+    detail: str = approval["detail"]
+    return (detail.partition("\n")[0] if approval["kind"] == "path" else detail) or "; ".join(approval["items"])
+
+
 def diff_lines(diff: str, indent: str = "", *, headers: bool = True) -> list[Line]:
     lines, in_hunk = [], False
     tones: dict[str, Tone] = {"+": "good", "-": "bad", "@": "frozen"}

@@ -9,6 +9,7 @@ from enum import IntEnum
 from typing import Any
 
 from midcourse.cli.client import Client, Lost
+from midcourse.cli.describe import subject
 from midcourse.cli.lines import Line, count, echo, echo_json, one_line
 from midcourse.cli.transcript import RECENT_ENTRIES, Transcript
 from midcourse.rpc.mirror import Json, Mirror
@@ -106,8 +107,7 @@ class Unattended:
         self._client.send("answer", {"approvalId": approval["id"], "allow": False})
         if self._as_json:
             echo_json({"type": "denied", "approval": approval}, indent=None)
-        subject = approval["detail"].partition("\n")[0] or "; ".join(approval["items"])
-        _complain(f"Denied, as there is no terminal to ask in: {approval['title']} {subject}")
+        _complain(f"Denied, as there is no terminal to ask in: {approval['title']} {subject(approval)}")
 
     def _print_view(self) -> None:
         if self._as_json:

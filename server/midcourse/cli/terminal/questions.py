@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
+from midcourse.cli import describe
 from midcourse.cli.lines import Line, one_line
 from midcourse.cli.terminal.remote import Remote
 from midcourse.rpc.mirror import Json
@@ -21,6 +22,8 @@ class Question:
     id: str
     title: str
     answers: dict[str, Answer]
+    subject: str = ""
+    """What is asked about. The scrollback has all of it, but may end with another agent's question."""
 
     def lines(self) -> list[Line]:
         width = max(map(len, self.answers)) + 2
@@ -28,7 +31,8 @@ class Question:
             Line(answer.meaning, "plain", f"  /{name:<{width}}", "strong", "crop")
             for name, answer in self.answers.items()
         ]
-        return [Line(one_line(self.title), "warn", "? ", form="crop"), *rows]
+        subject = [Line(one_line(self.subject), "strong", "  ", form="crop")] * bool(self.subject)
+        return [Line(one_line(self.title), "warn", "? ", form="crop"), *subject, *rows]
 
 
 def about_approval(approval: Json, remote: Remote) -> Question:
@@ -42,4 +46,6 @@ def about_approval(approval: Json, remote: Remote) -> Question:
         always = f"Always allow `{one_line(approval['prefix'])}` in this folder"
         answers["always"] = Answer(always, answer(allow=True, always=True))
     answers["deny"] = Answer("Deny. Words after it tell the agent why", answer(allow=False))
-    return Question(approval["id"], approval["title"], answers)
+    return Question(
+        approval["id"], describe.of_agent(approval) + approval["title"], answers, describe.subject(approval)
+    )
