@@ -180,3 +180,15 @@ async def test_attached_clients_follow_sub_agents_and_keep_to_their_role(model, 
             assert session.view["status"] == "running"
             await session("close")
             observer.shows("Not sent", "has closed", "exit status 1")
+
+
+def test_ctrl_c_starts_no_task_and_a_reason_that_was_not_sent_is_kept(model, workspace, environment):
+    (workspace / ".midcourse.toml").write_text("maxAgents = 99\n")
+    with Screen(workspace, environment, "run", "Touch.") as screen:
+        screen.shows("Do you trust this folder?")
+        screen.enter("/deny Use the other file.")
+        screen.shows("The answers to this question are /yes, /no.")
+        screen.until(lambda: screen.input == "Use the other file.")
+        screen.press("C-c", "C-c", "C-c")
+        screen.shows("Not sent, and kept in the input's history: Touch.", "exit status 0")
+    assert model.requests == []

@@ -189,7 +189,7 @@ class Terminal:
             self.do(self.take_back)
         elif self.composer.unsent or self.composer.carried:
             self.composer.clear()
-        elif self.own_question:
+        elif self.own_question and not self._first:  # There, a no would start the task.
             self.do(partial(self._answer, "no", "", self.own_question.id))
         elif self._pressed_twice("Ctrl+C", "Press Ctrl+C again to leave."):
             self._exit()
@@ -274,17 +274,21 @@ class Terminal:
     async def _answer(self, name: str, words: str, begun_under: str | None) -> None:
         question = self.question()
         if question is None:
-            self.say("No question is waiting. It may have been answered or withdrawn.", "warn")
+            problem = "No question is waiting. It may have been answered or withdrawn."
         elif question.id != begun_under:
-            self.say("The question came while you were typing, so that was not sent. Read it and answer again.", "warn")
+            problem = "The question came while you were typing, so that was not sent. Read it and answer again."
         elif name not in question.answers:
-            self.say(f"The answers to this question are {', '.join(f'/{each}' for each in question.answers)}.", "warn")
+            problem = f"The answers to this question are {', '.join(f'/{each}' for each in question.answers)}."
         elif words and name != "deny":
             raise Refused(f"/{name} takes no words after it. To correct the agent instead, steer or use /deny REASON.")
         else:
             self.own_question = None
             self.say(f"/{name} {words}", "user")
             await question.answers[name].act(words)
+            return
+        self.say(problem + " Your words stay in the input." * bool(words), "warn")
+        if words:
+            self.composer.put(words)
 
     def _changed(self, update: Json | None) -> None:
         self._transcript.touch(self.view, update)
