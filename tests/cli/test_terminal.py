@@ -192,3 +192,17 @@ def test_ctrl_c_starts_no_task_and_a_reason_that_was_not_sent_is_kept(model, wor
         screen.press("C-c", "C-c", "C-c")
         screen.shows("Not sent, and kept in the input's history: Touch.", "exit status 0")
     assert model.requests == []
+
+
+def test_a_confirmed_undo_takes_no_step_that_its_preview_lacked(model, workspace, environment):
+    model.reply(write("a.txt"))
+    model.reply(looking := Hold(), write("b.txt"))
+    with Screen(workspace, environment, "run", "Write.") as screen:
+        assert looking.reached.wait(30)
+        screen.enter("/undo s1 --since")
+        screen.shows("Undo as shown?")
+        looking.release()
+        screen.shows("● Done")
+        screen.type("/yes\r")
+        screen.shows("went on while you looked")
+        assert (workspace / "a.txt").exists() and (workspace / "b.txt").exists()

@@ -12,7 +12,7 @@ from midcourse.cli.client import Client
 from midcourse.cli.lines import echo, echo_json
 from midcourse.cli.locate import any_session, here
 from midcourse.cli.options import confirm, json_option, session_option, yes_option
-from midcourse.cli.undoing import does_something, later_steps, pinned, rollback_params, undo_options
+from midcourse.cli.undoing import check_unchanged, does_something, later_steps, pinned, rollback_params, undo_options
 from midcourse.core.errors import Refused
 from midcourse.rpc.mirror import Json
 
@@ -86,6 +86,8 @@ def _finish(client: Client, name: str, params: Json, preview: Json, *, yes: bool
     if dry_run:
         return
     confirm("Go ahead?", yes=yes)
+    if not yes:
+        check_unchanged(preview, client.ask(name, dryRun=True, **params))
     done = client.ask(name, **params)
     if not done["applied"]:
         raise Refused(done["summary"])

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from midcourse.core.errors import Refused
 from midcourse.rpc.mirror import Json
 
 _PARAMETERS = (
@@ -36,6 +37,12 @@ def pinned(params: Json, preview: Json) -> Json:
     if params["target"] or params["also"] or not preview["reverted"]:
         return params
     return params | {"target": preview["reverted"][0]}
+
+
+def check_unchanged(preview: Json, again: Json) -> None:
+    """A run may go on while the user reads the preview, and `--since` would take its new steps unseen."""
+    if again["reverted"] != preview["reverted"]:
+        raise Refused("The session went on while you looked, so nothing was changed. Ask again for a new preview.")
 
 
 def later_steps(preview: Json) -> list[str]:

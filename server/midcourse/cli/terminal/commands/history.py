@@ -10,7 +10,7 @@ import click
 from midcourse.cli import describe
 from midcourse.cli.terminal.commands.table import Misused, command, first_word, show_list
 from midcourse.cli.terminal.questions import Answer
-from midcourse.cli.undoing import does_something, later_steps, pinned, rollback_params, undo_options
+from midcourse.cli.undoing import check_unchanged, does_something, later_steps, pinned, rollback_params, undo_options
 from midcourse.core.errors import Refused
 from midcourse.rpc.mirror import Json, Mirror
 
@@ -63,6 +63,7 @@ async def _propose(terminal: "Terminal", name: str, params: Json) -> None:
     params = pinned(params, preview) if params else params
 
     async def carry_out(_: str) -> None:
+        check_unchanged(preview, await terminal.ask(name, dryRun=True, **params))
         if not (done := await terminal.ask(name, **params))["applied"]:
             terminal.say(done["summary"], "bad")
 
