@@ -56,6 +56,20 @@ async def test_what_undo_does_not_cover_is_read_only(harness, attempt, name):
     assert victim.read_text() == "precious"
 
 
+@pytest.mark.parametrize("attempt", ["mv app moved", "mv app/lib app/moved", "unshare -Urm mv app moved"])
+async def test_a_folder_that_holds_what_undo_does_not_cover_cannot_be_moved(harness, attempt):
+    victim = make(harness.root / "app/lib/data/db")
+    code, _ = await harness.run(attempt, sandbox=replace(harness.policy, uncovered=(victim.parent,)))
+    assert (code != 0, victim.exists()) == (True, True)
+
+
+async def test_other_files_are_still_renamed_into_and_out_of_such_a_folder(harness):
+    data = make(harness.root / "app/data/db").parent
+    inode = make(harness.root / "app/src/f").stat().st_ino
+    await harness.run("mv app/src src; mv src/f app/g", sandbox=replace(harness.policy, uncovered=(data,)))
+    assert (harness.root / "app/g").stat().st_ino == inode
+
+
 async def test_regenerable_folders_stay_writable_among_thousands_that_do_not(harness):
     data = [make(harness.root / f"data{number}") for number in range(2000)]
     folders = [make(harness.root / name / "f").parent for name in ("node_modules", "a/__pycache__", "a.egg-info")]

@@ -67,7 +67,7 @@ class Enclosure:
         access = dict.fromkeys(readable, False) | dict.fromkeys(writable, True) | dict.fromkeys(read_only, False)
         for path in sorted(access, key=len):
             with suppress(FileNotFoundError, NotADirectoryError):
-                _remount(path, writable=access[path])
+                _remount(path, writable=access[path], pinned=_holders(read_only, path) if access[path] else [])
 
         shown = [*writable, *readable]
         for cache, copy in layers.items():
@@ -171,8 +171,23 @@ def _lay_over(cache: str, folder: str) -> str:
     return f"{folder}/view"
 
 
-def _remount(path: str, *, writable: bool) -> None:
+def _holders(paths: list[str], root: str) -> list[str]:
+    """The folders between `root` and each of the paths below it, outer ones first."""
+    folders: set[str] = set()
+    for path in paths:
+        while _is_below(path := os.path.dirname(path), root) and path != root and path not in folders:
+            folders.add(path)
+    return sorted(folders, key=len)
+
+
+def _remount(path: str, *, writable: bool, pinned: list[str]) -> None:
+    """The `pinned` folders below `path` can be written in, but not renamed."""
     copy = kernel.copy_mounts(path)
+    # A mount point cannot be renamed, even through another view of it. These lie under the copy, out of sight:
+    # in sight, they would make moving a file into or out of the folder fail as a move between devices.
+    for folder in pinned:
+        with suppress(FileNotFoundError, NotADirectoryError):
+            kernel.attach(kernel.copy_mounts(folder), folder)
     try:
         kernel.set_writable(copy, writable, below=True)
     except PermissionError:
