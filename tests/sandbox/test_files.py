@@ -78,6 +78,27 @@ async def test_regenerable_folders_stay_writable_among_thousands_that_do_not(har
     assert set(harness.root.iterdir()) == {*data, harness.root / "build"}
 
 
+@pytest.mark.parametrize(
+    ("folder", "others", "writable"),
+    [
+        ("target", ["Cargo.toml"], True),
+        ("app/bin", ["app/App.csproj"], True),
+        ("build", ["build/CMakeCache.txt"], True),
+        ("dist", ["package.json"], True),
+        ("dist", ["package.json", "dist/.git/HEAD"], False),
+        ("assets/obj", ["package.json"], False),
+        ("coverage", ["pyproject.toml"], False),
+        ("data/target", ["Cargo.toml"], False),
+    ],
+)
+async def test_a_name_alone_does_not_make_a_folder_build_output(harness, folder, others, writable):
+    for name in others:
+        make(harness.root / name)
+    file = make(harness.root / folder / "f")
+    await harness.run(f"rm {file}", sandbox=replace(harness.policy, uncovered=(file.parent,)))
+    assert file.exists() != writable
+
+
 async def test_a_protected_link_can_be_neither_replaced_nor_written_through(harness):
     target, link = make(harness.root / "real.toml"), harness.root / ".midcourse.toml"
     link.symlink_to("real.toml")

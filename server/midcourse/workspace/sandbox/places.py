@@ -1,15 +1,29 @@
 """Well-known places: what a build makes again, where tools cache, and where credentials are kept."""
 
+import glob
 import os
 
 _REGENERABLE = frozenset(
     """
     node_modules .next .nuxt .svelte-kit .angular .astro .turbo .vite .parcel-cache .docusaurus .nyc_output
     __pycache__ .pytest_cache .mypy_cache .ruff_cache .hypothesis .import_linter_cache .tox .nox .eggs htmlcov
-    target build _build .build dist dist-newstyle obj coverage .cache .gradle .dart_tool .stack-work .zig-cache
-    zig-out CMakeFiles cmake-build-debug cmake-build-release
+    _build .build dist-newstyle .cache .gradle .dart_tool .stack-work .zig-cache zig-out CMakeFiles cmake-build-debug
+    cmake-build-release
     """.split()  # noqa: SIM905
 )
+
+# Everyday words that may as well name data. Each needs a file beside it, or inside, of a tool that builds there.
+_PACKAGES = "package.json deno.json pyproject.toml setup.py Makefile"
+_BUILT_BY = {
+    "build": f"""{_PACKAGES} CMakeLists.txt meson.build build.gradle* settings.gradle* build.xml pubspec.yaml
+        *.xcodeproj build/CMakeCache.txt build/build.ninja""",
+    "dist": f"{_PACKAGES} *.cabal .goreleaser.y*ml",
+    "target": "Cargo.toml pom.xml *.sbt project.clj deps.edn dbt_project.yml target/CACHEDIR.TAG target/streams",
+    "coverage": "package.json deno.json Gemfile pubspec.yaml coverage/lcov.info",
+    "obj": "*.??proj obj/*.o",
+    "bin": "*.??proj",
+    "out": "tsconfig.json next.config.*",
+}
 
 _CACHES = ".npm .m2 .gradle .ivy2 .nuget .bun/install/cache go/pkg Library/Caches"
 
@@ -23,10 +37,13 @@ _CONFIGURED_CREDENTIALS = "anthropic gcloud gh glab-cli hub op rclone doctl git/
 
 
 def is_regenerable(path: str) -> bool:
-    name = path.rpartition("/")[2]
+    parent, name = os.path.split(path)
     if name == "__pycache__":  # There may be thousands, so the disk is not asked.
         return True
-    return (name in _REGENERABLE or name.endswith(".egg-info")) and os.path.isdir(path)
+    signs = (found for sign in _BUILT_BY.get(name, "").split() for found in glob.iglob(sign, root_dir=parent))
+    if not (name in _REGENERABLE or name.endswith(".egg-info") or any(signs)):
+        return False
+    return os.path.isdir(path) and not os.path.lexists(f"{path}/.git")  # A site's `dist` may be a clone.
 
 
 def _in_home(variable: str, default: str) -> str:
