@@ -241,6 +241,17 @@ def test_small_ignored_files_are_covered_and_the_rest_is_listed(project, has_git
     assert store.coverage.oversized == ("huge",)
 
 
+def test_a_repository_that_comes_or_goes_is_said_to_be_beyond_undo(project):
+    project.write({"old/a": "1", "new/b": "2"})
+    project.commit("old")
+    store = project.open()
+    project.sh("git -C old commit -q --allow-empty -m more")
+    assert store.capture().uncovered == ()
+    project.sh("rm -rf old; git init -q new")
+    capture = store.capture()
+    assert (paths(capture), capture.uncovered) == (["old/a"], ("new/.git", "old/.git"))
+
+
 def test_an_ignored_folder_with_tracked_files_stays_covered(project):
     project.write({"dist/a": "1"})
     project.commit()

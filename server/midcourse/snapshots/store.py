@@ -365,7 +365,7 @@ def _sort_out(edits: dict[str, tuple[Entry, Entry]]) -> tuple[list[FileChange], 
         if UNSAVED in (old.blob, new.blob):
             uncovered.append(path)
             continue
-        if IGNORED in (old.blob, new.blob) and old.blob != new.blob:
+        if old.blob != new.blob and not {IGNORED, GIT}.isdisjoint((old.blob, new.blob)):
             uncovered.append(path)
         if old.version != new.version:
             changes.append(FileChange(path, old.version, new.version))
