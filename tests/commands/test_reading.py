@@ -142,6 +142,18 @@ IRREVERSIBLE = r"""
     curl -X POST https://example.invalid/hook
     curl -sd @f http://localhost@example.invalid/
     rsync -a dist/ host:/srv
+    rsync -a dist/ host:/srv --exclude .git
+    gsutil -m cp -r dist gs://bucket
+    gcloud beta run deploy app
+    make test deploy
+    make install push
+    mvn clean install deploy
+    ./gradlew :lib:publishToSonatype
+    npm run release
+    bundle exec rake release
+    npx semantic-release
+    docker-compose push
+    gh run rerun 3
 """
 
 REVERSIBLE = r"""
@@ -160,6 +172,12 @@ REVERSIBLE = r"""
     curl -fsSL https://example.invalid/
     curl -X POST -d a=1 http://localhost:3000/items
     rsync -a host:/srv dist/
+    gsutil cp gs://bucket/f .
+    make release
+    cargo build --release
+    mvn clean install
+    ./gradlew publishToMavenLocal
+    npm run test:deploy
 """
 
 

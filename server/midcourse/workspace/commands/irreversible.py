@@ -6,6 +6,7 @@ This catches what a model forgets to declare, not what it disguises; the sandbox
 import os
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from midcourse.workspace.commands.syntax import Script
 
@@ -24,35 +25,42 @@ _PUBLISHES = "publishes a package"
 _CHANGES_REMOTE = "changes a remote service"
 # What it does, then rows of "programs: subcommands"; a subcommand's parts are joined by dots, and "*" is any word.
 _KNOWN = {
-    "publishes commits": ["git hg jj: push git.push lfs.push subtree.push svn.dcommit", "svn: commit ci"],
+    "publishes commits": ["git hg jj: push git.push lfs.push subtree.push svn.dcommit review", "svn: commit ci"],
     _PUBLISHES: [
         "npm pnpm yarn bun lerna changeset deno jsr: publish unpublish deprecate npm.publish dist-tag.add",
-        "cargo poetry uv flit hatch pdm maturin vsce ovsx: publish yank",
+        "cargo poetry uv rye flit hatch pdm maturin vsce ovsx: publish yank",
         "twine setup.py conan cabal stack hf: upload",
         "gem nuget helm dotnet pod mix dart flutter: push yank nuget.push trunk.push hex.publish pub.publish",
-        "docker podman buildah: push image.push manifest.push compose.push",
-        "goreleaser: release",
+        "docker docker-compose podman buildah: push image.push manifest.push compose.push",
+        "goreleaser cargo: release",
     ],
     _CHANGES_REMOTE: [
         "gh glab: *.create *.merge *.close *.comment *.review *.edit *.delete *.upload *.fork *.set workflow.run",
+        "gh glab: *.reopen *.ready *.approve *.note *.rename *.archive *.sync run.rerun run.cancel",
         "kubectl oc: apply create delete replace patch scale drain set rollout.restart rollout.undo",
         "helm: install upgrade uninstall delete rollback",
         "terraform tofu terragrunt pulumi cdk: apply destroy up import",
         "aws gcloud gsutil az: rm rb s3.rm s3.rb s3.mv s3.sync s3.cp *.delete *.*.delete *.create *.*.create",
+        "gcloud az: builds.submit webapp.up *.upload *.*.upload *.*.upload-batch",
+        "supabase: db.push functions.deploy",
     ],
     "deploys": [
-        "vercel netlify fly flyctl firebase wrangler serverless sls cdk sam eb kamal cap railway mvn mvnw: "
+        "vercel netlify fly flyctl firebase wrangler serverless sls cdk sam eb kamal cap railway: "
         "deploy publish *.deploy",
-        "gcloud az aws: *.deploy",
+        "gcloud az aws: *.deploy *.*.deploy",
         "mkdocs: gh-deploy",
     ],
     "sends mail": ["git: send-email"],
 }
 _ALWAYS = dict.fromkeys(("sendmail", "mail", "mailx", "mutt", "msmtp", "swaks"), "sends mail")
 _ALWAYS |= {"ansible-playbook": _CHANGES_REMOTE, "semantic-release": _PUBLISHES, "gh-pages": "deploys"}
+_ALWAYS |= {"release-it": _PUBLISHES}
 
-_TASK_RUNNERS = frozenset({"npm", "pnpm", "yarn", "bun", "make", "just", "task", "rake", "gradle", "gradlew"})
-_OUTWARD_TASK = re.compile(r":?(deploy|publish|push)([:_.-].*)?")
+_PACKAGE_MANAGERS = frozenset({"npm", "pnpm", "yarn", "bun"})
+_TASK_RUNNERS = _PACKAGE_MANAGERS | {"make", "just", "task", "rake", "gradle", "gradlew", "mvn", "mvnw", "sbt"}
+_OUTWARD_TASK = re.compile(
+    r"(:(\S+:)?)?(deploy|publish|push)([:_.-].*|(?!ToMavenLocal|Local|M2)[A-Z]\w*)?|(docker|image)-push|release:perform"
+)
 _OUTWARD_SCRIPT = re.compile(r"(deploy|publish|release|send)([_-][\w-]+)?(\.(sh|py|js|mjs|ts|rb))?")
 _AWS_CHANGE = re.compile(r"(create|delete|put|update|terminate|send|publish)(-.+)?")
 _SENDS_DATA = re.compile(r"-[sSLfikv]*[dFT].*|--(data.*|form.*|json|upload-file|post-(data|file).*|(raw-)?field|input)")
@@ -114,7 +122,7 @@ def _subcommand_positions(arguments: list[str], offset: int = 0) -> Iterator[int
 def _recognise(program: str, arguments: list[str]) -> str | None:
     if {"--dry-run", "--dry-run=client", "--dryrun", "--help"}.intersection(arguments):
         return None
-    if program in _ALWAYS and arguments:
+    if program in _ALWAYS and (arguments or _ALWAYS[program] == _PUBLISHES):
         return f"{program} {_ALWAYS[program]}"
     for position in _subcommand_positions(arguments):
         for parts, effect in _SUBCOMMANDS.get(program.partition("@")[0], ()):
@@ -122,8 +130,13 @@ def _recognise(program: str, arguments: list[str]) -> str | None:
             if len(given) == len(parts) and all(part in ("*", word) for part, word in zip(parts, given, strict=True)):
                 return f"{program} {' '.join(given)} {effect}"
     operands = [argument for argument in arguments if not argument.startswith("-")]
-    if program in _TASK_RUNNERS and not {"install", "add", "i", "remove", "test"}.intersection(operands[:1]):
-        for task in filter(_OUTWARD_TASK.fullmatch, operands):
+    names_no_task = program in _PACKAGE_MANAGERS and {"install", "add", "i", "remove", "test"}.intersection(
+        operands[:1]
+    )
+    if program in _TASK_RUNNERS and not names_no_task:
+        # To make and its kin, "release" is as often an optimised build.
+        releases = program in _PACKAGE_MANAGERS or program == "rake"
+        for task in (each for each in operands if _OUTWARD_TASK.fullmatch(each) or (releases and each == "release")):
             return f"the task {task} seems to publish or deploy"
     if _OUTWARD_SCRIPT.fullmatch(program) and "." in program:
         return f"{program} seems to publish, deploy or send"
@@ -133,11 +146,19 @@ def _recognise(program: str, arguments: list[str]) -> str | None:
         return "vercel deploys"
     if program == "docker" and "--push" in arguments:
         return f"docker --push {_PUBLISHES}"
-    if program in ("scp", "rsync", "rclone") and operands and _REMOTE_PATH.fullmatch(operands[-1]):
+    if _copies_away(program, arguments):
         return f"{program} writes to another machine"
     if _sends_request(program, arguments):
         return f"{program} sends data to another machine"
     return None
+
+
+def _copies_away(program: str, arguments: list[str]) -> bool:
+    """Whether the destination, which is last or has only flags and their values behind it, is remote."""
+    copies = program in ("gsutil", "gcloud") and {"cp", "mv", "rsync"}.intersection(arguments[:3])
+    if not copies and program not in ("scp", "rsync", "rclone"):
+        return False
+    return any(_REMOTE_PATH.fullmatch(word) and after.startswith("-") for word, after in pairwise([*arguments, "-"]))
 
 
 def _sends_request(program: str, arguments: list[str]) -> bool:
