@@ -252,6 +252,16 @@ def test_a_repository_that_comes_or_goes_is_said_to_be_beyond_undo(project):
     assert (paths(capture), capture.uncovered) == (["old/a"], ("new/.git", "old/.git"))
 
 
+@pytest.mark.parametrize(("source", "kept"), [("data", "moved/db"), ("big.log", "moved")])
+def test_undo_does_not_delete_uncovered_data_that_a_step_renamed(project, source, kept):
+    project.write({".gitignore": "data/\n*.log\n", "data/db": "x" * 200, "big.log": "x" * 200, "code": "1"})
+    project.commit()
+    store = project.open(ignored_file_bytes=100)
+    project.sh(f"mv {source} moved; mv code renamed; echo 2 > new")
+    capture = store.capture()
+    assert (paths(capture), capture.uncovered) == (["code", "new", "renamed"], (source, kept))
+
+
 def test_an_ignored_folder_with_tracked_files_stays_covered(project):
     project.write({"dist/a": "1"})
     project.commit()

@@ -29,6 +29,7 @@ from midcourse.snapshots.watcher import Watcher
 __all__ = ["Capture", "Coverage", "Limits", "Store", "forget_session"]
 
 LINKS_FILE = "midcourse-links"  # in a worktree's git folder: the symlinks to the workspace's dependency folders
+_CLOCK_TICK = 0.02  # files are dated by a coarser clock than ours
 
 
 @dataclass(frozen=True)
@@ -80,6 +81,7 @@ class Store:
         self._coverage = Coverage(False, "The first snapshot is still being taken.")
         self._too_large = self._over_quota = self._lost_content = self._was_damaged = False
         self._pack_bytes = 0
+        self._looked = 0.0
         self._changes: list[FileChange] = []
         self._uncovered: list[str] = []
         self._recorded: set[str] = set()
@@ -202,6 +204,7 @@ class Store:
             except Damaged:
                 self._lost_content = True
                 grew = self._catch_up(full)
+            self._looked = time.time()
             if grew:
                 self._keep_quota(began)
                 self._describe()
@@ -296,7 +299,7 @@ class Store:
             for (name, new), old in zip(patch.entries(), olds, strict=True):
                 if old != new or new.blob == UNSAVED:
                     edits[folder + name] = old, new
-        changes, uncovered = _sort_out(edits) if report else ([], [])
+        changes, uncovered = _sort_out(edits, self._is_old) if report else ([], [])
         if any(old != new for old, new in edits.values()):
             with self.catalog.writing() as db:
                 batch.flush(db)
@@ -317,6 +320,12 @@ class Store:
         self._changes += changes
         self._uncovered += uncovered
         return changes
+
+    def _is_old(self, path: str) -> bool:
+        """Whether it was last written before the previous capture."""
+        with contextlib.suppress(OSError):
+            return os.lstat(self.root / path).st_mtime < self._looked - _CLOCK_TICK
+        return False
 
     def _keep_quota(self, keep_since: float) -> None:
         quota = self.limits.quota
@@ -355,7 +364,9 @@ def blobs_of(changes: Iterable[FileChange]) -> Iterator[str]:
     return (side.blob for change in changes for side in (change.before, change.after) if side)
 
 
-def _sort_out(edits: dict[str, tuple[Entry, Entry]]) -> tuple[list[FileChange], list[str]]:
+def _sort_out(
+    edits: dict[str, tuple[Entry, Entry]], is_old: Callable[[str], bool]
+) -> tuple[list[FileChange], list[str]]:
     """The changes that undo can reach, and the paths that it cannot. Moving in or out of cover is not a change."""
     veiled = {path for path, sides in edits.items() if {side.blob for side in sides} == {IGNORED, FOLDER}}
     changes, uncovered = [], []
@@ -369,6 +380,11 @@ def _sort_out(edits: dict[str, tuple[Entry, Entry]]) -> tuple[list[FileChange], 
             uncovered.append(path)
         if old.version != new.version:
             changes.append(FileChange(path, old.version, new.version))
+    if any(old.blob in (IGNORED, UNSAVED) and new.blob != old.blob for old, new in edits.values()):
+        # Something unsaved is gone, perhaps to a covered name. To undo its arrival would delete the only copy.
+        saved = {change.before.blob for change in changes if change.before}
+        arrived = {c.path for c in changes if not c.before and c.after and c.after.blob not in saved and is_old(c.path)}
+        return [change for change in changes if change.path not in arrived], [*uncovered, *arrived]
     return changes, uncovered
 
 
