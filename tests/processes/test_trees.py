@@ -149,6 +149,13 @@ async def test_a_command_that_kills_its_keeper_does_not_get_away(harness):
     assert await harness.run("echo next") == (0, "next\n")
 
 
+async def test_children_do_not_get_away_when_their_shell_ends_just_after_its_keeper(harness):
+    awkward = Awkward()
+    for delay in range(0, 400, 10):
+        await harness.run(f"sleep {awkward.mark} & kill -9 $PPID; for ((i = 0; i < {delay}; i++)); do :; done")
+        assert wait_until_dead(awkward.alive()) == []
+
+
 async def test_frozen_time_is_not_running_time(harness):
     command = await harness.start("sleep 600")
     command.freeze()

@@ -99,7 +99,8 @@ def _kill_strays(keepers: set[int], enclosure: "Enclosure | None") -> None:
     if enclosure:
         _fork(lambda: tree.kill(1))
         return
-    # One that dies meanwhile leaves us its own children, so look again until there is nobody new.
+    # One that dies meanwhile, as of writing to the output that the server has just closed, leaves us its own children.
+    # So look again until there is nobody new.
     known = set(keepers)
     while strays := set(tree.children(os.getpid())) - known:
         known |= strays
