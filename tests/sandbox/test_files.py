@@ -85,6 +85,7 @@ async def test_regenerable_folders_stay_writable_among_thousands_that_do_not(har
         ("app/bin", ["app/App.csproj"], True),
         ("build", ["build/CMakeCache.txt"], True),
         ("dist", ["package.json"], True),
+        ("build", ["go.mod"], True),
         ("dist", ["package.json", "dist/.git/HEAD"], False),
         ("assets/obj", ["package.json"], False),
         ("coverage", ["pyproject.toml"], False),

@@ -13,7 +13,7 @@ _REGENERABLE = frozenset(
 )
 
 # Everyday words that may as well name data. Each needs a file beside it, or inside, of a tool that builds there.
-_PACKAGES = "package.json deno.json pyproject.toml setup.py Makefile"
+_PACKAGES = "package.json deno.json pyproject.toml setup.py setup.cfg go.mod [Mm]akefile [Jj]ustfile"
 _BUILT_BY = {
     "build": f"""{_PACKAGES} CMakeLists.txt meson.build build.gradle* settings.gradle* build.xml pubspec.yaml
         *.xcodeproj build/CMakeCache.txt build/build.ninja""",
