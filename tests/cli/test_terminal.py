@@ -125,8 +125,8 @@ def test_trust_approvals_and_a_server_that_dies(midcourse, model, workspace, env
         screen.press("Enter")
         screen.shows("The question came while you were typing")
         screen.enter("y")
-        screen.shows("queued 1 y")
-        screen.enter("/remove")
+        screen.shows("That was not sent. The answers to this question are /allow, /always, /deny.")
+        assert queued(screen) == []
         assert not (workspace / "one").exists()
 
         model.reply(plan("Ship:active", irreversible=["git push"]), bash("touch two"))

@@ -33,6 +33,8 @@ from midcourse.session.layout import Home
 
 HINT = "You can steer at any moment: type, then press Alt+Enter (or Ctrl+S)."
 SECOND_PRESS_SECONDS = 3
+PLAIN_ANSWERS = ("y", "n", "ok", *slash.ANSWERS)
+"""Typed under a question, these are meant for it, and would otherwise become a task."""
 
 
 class Terminal:
@@ -147,6 +149,8 @@ class Terminal:
                     await self.ask("queue/edit", messageId=editing, text=edited)
                     if method == "steer":
                         await self.ask("queue/sendNow", messageId=editing)
+                elif method == "send" and text.lower() in PLAIN_ANSWERS and (question := self.question()):
+                    self.say(f"That was not sent. {question.how_to_answer}", "warn")
                 elif typed is None:
                     await self.send(method, text)
                 elif typed[0] in slash.ANSWERS:
@@ -278,7 +282,7 @@ class Terminal:
         elif question.id != begun_under:
             problem = "The question came while you were typing, so that was not sent. Read it and answer again."
         elif name not in question.answers:
-            problem = f"The answers to this question are {', '.join(f'/{each}' for each in question.answers)}."
+            problem = question.how_to_answer
         elif words and name != "deny":
             raise Refused(f"/{name} takes no words after it. To correct the agent instead, steer or use /deny REASON.")
         else:

@@ -25,6 +25,10 @@ class Question:
     subject: str = ""
     """What is asked about. The scrollback has all of it, but may end with another agent's question."""
 
+    @property
+    def how_to_answer(self) -> str:
+        return f"The answers to this question are {', '.join(f'/{each}' for each in self.answers)}."
+
     def lines(self) -> list[Line]:
         width = max(map(len, self.answers)) + 2
         rows = [
