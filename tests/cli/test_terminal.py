@@ -206,3 +206,6 @@ def test_a_confirmed_undo_takes_no_step_that_its_preview_lacked(model, workspace
         screen.type("/yes\r")
         screen.shows("went on while you looked")
         assert (workspace / "a.txt").exists() and (workspace / "b.txt").exists()
+        screen.press("C-u")
+        screen.type("/exit\r")
+        screen.shows("exit status 0")

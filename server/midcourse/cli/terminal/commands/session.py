@@ -68,6 +68,7 @@ async def _help(terminal: "Terminal", rest: str) -> None:
     terminal.show(lines[1:])
 
 
+@command("exit", "Leave")
 @command("quit", "Leave")
 async def _quit(terminal: "Terminal", rest: str) -> None:
-    terminal.leave("/quit")
+    terminal.leave("/quit or /exit")
