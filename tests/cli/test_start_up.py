@@ -60,9 +60,14 @@ def test_a_command_with_no_session_says_so_in_one_line(midcourse):
 
 
 @pytest.mark.parametrize(
-    ("script", "said"), [('"$0" run <&-', "Give a TASK"), ('rmdir "$PWD"; "$0" doctor', "folder no longer exists")]
+    ("script", "said"),
+    [
+        ('"$0" run <&-', "Give a TASK"),
+        ('"$0" trust >&- && echo fine >&2', "fine"),
+        ('rmdir "$PWD"; "$0" doctor', "folder no longer exists"),
+    ],
 )
-def test_a_closed_input_or_a_deleted_folder_gets_a_plain_error(workspace, environment, script, said):
+def test_a_closed_stream_or_a_deleted_folder_gives_no_traceback(workspace, environment, script, said):
     done = subprocess.run(["sh", "-c", script, MIDCOURSE], cwd=workspace, env=environment, capture_output=True)
     assert said in done.stderr.decode() and b"Traceback" not in done.stderr
 

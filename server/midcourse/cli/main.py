@@ -16,8 +16,9 @@ def main() -> None:
             sys.exit(serve({}))
         from midcourse.cli.group import midcourse
 
-        if sys.stdin is None:  # Some launchers close it.
-            sys.stdin = open(os.devnull)  # noqa: SIM115
+        for name in ("stdin", "stdout", "stderr"):
+            if getattr(sys, name) is None:  # Some launchers close them.
+                setattr(sys, name, open(os.devnull, "r+"))  # noqa: SIM115
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="replace")
         midcourse(prog_name="midcourse")
