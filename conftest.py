@@ -1,9 +1,16 @@
 """Fixtures for the server's tests and the editors' alike."""
 
+
 import pytest
 
 from midcourse.model.scripted.server import ScriptedModel
-from tests.support.product import DUMMY_KEY
+from tests.support.product import DUMMY_KEY, require_sandbox
+
+
+@pytest.fixture
+def sandbox():
+    """For a test that means nothing without it."""
+    require_sandbox()
 
 
 @pytest.fixture

@@ -1,17 +1,20 @@
 """A real terminal: a private tmux server with one pane."""
 
 import shlex
+import shutil
 import subprocess
 import tempfile
 import time
 
 import psutil
 
-from tests.support.product import MIDCOURSE, PATIENCE
+from tests.support.product import MIDCOURSE, PATIENCE, skip_except_in_ci
 
 
 class Screen:
     def __init__(self, folder, environment, *arguments, columns=80, rows=40):
+        if not shutil.which("tmux"):
+            skip_except_in_ci("tmux is not installed.")
         self._scratch = tempfile.TemporaryDirectory(prefix="tmux-", dir="/tmp")  # A socket's path must be short.
         self._environment = environment | {"SHELL": "/bin/sh"}
         command = f'{shlex.join([MIDCOURSE, *arguments])}; echo "exit status $?"; read _'

@@ -1,6 +1,5 @@
 """Runs real commands for the process and sandbox tests."""
 
-import os
 import random
 import sys
 from contextlib import asynccontextmanager
@@ -9,18 +8,12 @@ from pathlib import Path
 
 import anyio
 import psutil
-import pytest
 
 from midcourse.workspace.processes.shell import Shell
 from midcourse.workspace.sandbox.policy import SandboxPolicy
-from midcourse.workspace.sandbox.support import sandbox_problem
+from tests.support.product import require_sandbox
 
 SECRET = "sk-dummy-0123456789"
-
-
-async def require_sandbox():
-    if problem := await sandbox_problem():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(problem)
 
 
 class Harness:
@@ -56,7 +49,7 @@ class Harness:
 @asynccontextmanager
 async def open_harness(folder, sandboxed):
     if sandboxed:
-        await require_sandbox()
+        require_sandbox()
     async with Shell(folder / "scratch", [SECRET]) as shell:
         yield Harness(shell, folder, sandboxed)
 

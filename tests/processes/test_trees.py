@@ -9,7 +9,8 @@ import psutil
 import pytest
 
 from midcourse.workspace.processes import tree
-from tests.processes.harness import Awkward, open_harness, require_sandbox
+from tests.processes.harness import Awkward, open_harness
+from tests.support.product import require_sandbox
 
 # No event marks that nothing happens, so these tests watch for a while.
 WATCH_SECONDS = 0.2
@@ -82,7 +83,7 @@ async def test_a_running_command_gets_term_and_does_not_reach_its_next_line(harn
 @pytest.mark.parametrize("state", ["running", "frozen"])
 async def test_nothing_outlives_an_owner_killed_with_sigkill(tmp_path, sandboxed, state):
     if sandboxed:
-        await require_sandbox()
+        require_sandbox()
     awkward = Awkward()
     with subprocess.Popen(
         [sys.executable, "-m", "tests.processes.owner", tmp_path, state, "sandboxed" if sandboxed else "plain"],
@@ -124,7 +125,7 @@ async def test_a_job_is_untouched_when_another_command_is_frozen_and_stopped(har
 
 async def test_leaving_the_shell_leaves_no_process_descriptor_or_file(tmp_path, sandboxed):
     if sandboxed:
-        await require_sandbox()
+        require_sandbox()
     awkward, me = Awkward(), psutil.Process()
     before = me.children(recursive=True), me.num_fds()
     async with open_harness(tmp_path, sandboxed) as harness:

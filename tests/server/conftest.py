@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from tests.support.product import Server, clean_environment
+from tests.support.product import Server, clean_environment, unasking_mode
 
 
 @pytest.fixture(scope="session")
@@ -38,7 +38,7 @@ async def open_session(shared_server, state_folder, workspace, model):
     opened = {}
 
     async def open_session(session_id=None, **settings):
-        settings = {"baseUrl": model.url, "supervisor": "off"} | settings
+        settings = {"baseUrl": model.url, "supervisor": "off", "permissions": unasking_mode()} | settings
         (state_folder / "config.toml").write_text(
             "".join(f"{key} = {_toml(value)}\n" for key, value in settings.items())
         )
@@ -68,7 +68,12 @@ def own_server(tmp_path, model):
 
     def own_server(capabilities=None, environment=None, **options):
         variables = clean_environment(tmp_path / "home", **{"ANTHROPIC_BASE_URL": model.url} | (environment or {}))
-        return Server(tmp_path.resolve() / "work", variables, {"supervisor": "off"} | options, capabilities)
+        return Server(
+            tmp_path.resolve() / "work",
+            variables,
+            {"supervisor": "off", "permissions": unasking_mode()} | options,
+            capabilities,
+        )
 
     return own_server
 

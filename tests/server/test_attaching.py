@@ -42,6 +42,7 @@ def audit(session, home):
     ]
 
 
+@pytest.mark.usefixtures("sandbox")
 async def test_each_role_may_do_its_own_part_and_the_audit_log_says_who_did_what(session, model, attach, home):
     observer, steerer, owner = [await attach(role) for role in ("observer", "steerer", "owner")]
     here = {"sessionId": session.id}

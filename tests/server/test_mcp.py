@@ -30,7 +30,7 @@ async def offered(session, model, word):
 
 
 async def test_a_reference_servers_tool_asks_once_and_is_beyond_undo(open_session, model):
-    session = await open_session(mcpServers={"time": TIME, "dead": {"command": "no-such-program"}})
+    session = await open_session(permissions="ask", mcpServers={"time": TIME, "dead": {"command": "no-such-program"}})
     name = await offered(session, model, "convert_time")
     times = {"source_timezone": "UTC", "time": "12:00", "target_timezone": "Asia/Tokyo"}
     model.reply(first := call(name, **times), second := call(name, time="noon"))

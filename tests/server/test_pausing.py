@@ -2,6 +2,7 @@ import json
 
 from midcourse.model.scripted.script import Hold, call, say
 from tests.support.commands import AWKWARD, let_go, running, sleepers, waiting_command
+from tests.support.product import unasking_mode
 from tests.support.replies import acknowledge, bash, edit, plan, start_and_hold, write
 
 
@@ -54,7 +55,7 @@ async def test_the_report_marks_the_steps_that_a_steer_affects(session, model, w
 
 
 async def test_an_interrupt_ends_awkward_children_and_keeps_the_context(open_session, model, workspace):
-    for permissions in ("reversible", "auto"):
+    for permissions in sorted({unasking_mode(), "auto"}):
         session = await open_session(permissions=permissions)
         model.reply(write(permissions), command := bash(AWKWARD), never := write("never"))
         await session("start", text="First task.")
@@ -134,4 +135,4 @@ async def test_what_was_left_with_an_ampersand_does_not_go_on_past_an_unread_ste
     await session("steer", text="Stop that!")
     await session.idle()
     assert (session.queued(), running(sleepers(session.server))) == (["Stop that!"], [])
-    assert session.step(stray)["beyondUndo"] == "what it changes as a job"
+    assert "what it changes as a job" in session.step(stray)["beyondUndo"]

@@ -8,6 +8,8 @@ from midcourse.model.scripted.script import Hold, call
 from tests.support.commands import let_go, waiting_command
 from tests.support.replies import acknowledge, bash, plan, write
 
+pytestmark = pytest.mark.usefixtures("sandbox")
+
 
 async def answer(session, allow=True, **more):
     approval = await session.approval()

@@ -1,6 +1,7 @@
 import asyncio
 import json
 import random
+import subprocess
 from pathlib import Path
 
 import jsonschema
@@ -147,3 +148,10 @@ async def test_a_run_shows_as_standard_progress(own_server):
         await session.run()
         await session("state")
     assert (kinds[0], kinds[-1]) == ("begin", "end")
+
+
+def test_with_no_editor_on_its_input_the_server_says_so(tmp_path):
+    ended = subprocess.run(
+        [MIDCOURSE, "serve"], stdin=subprocess.DEVNULL, capture_output=True, env=clean_environment(tmp_path), timeout=60
+    )
+    assert (ended.returncode, b"midcourse run" in ended.stderr, b"Traceback" in ended.stderr) == (1, True, False)

@@ -15,6 +15,7 @@ from midcourse.session.stored import long_unused
 from tests.support.agents import Agents, delegate
 from tests.support.commands import descendants, running, waiting_command
 from tests.support.crashes import Tally, crash_repeatedly
+from tests.support.product import unasking_mode
 from tests.support.replies import bash, start_and_hold, user_texts, write
 from tests.support.soak import Soak
 
@@ -55,7 +56,7 @@ async def test_a_kill_during_a_frozen_command_loses_nothing_and_repeats_nothing(
 
 
 async def test_a_kill_expires_questions_and_clears_away_worktrees(own_server, model, tmp_path):
-    async with own_server() as server:
+    async with own_server(permissions="reversible") as server:
         session = await server.open()
         Agents(
             model,
@@ -127,7 +128,7 @@ async def test_sessions_are_listed_resumed_exported_and_deleted(open_session, mo
     (workspace / "AGENTS.md").write_text("Use tabs.")
     session = await open_session(session.id)
     await session.run("Second task.")
-    assert (model.requests[-1].body["model"], session.view["permissions"]) == ("other-model", "reversible")
+    assert (model.requests[-1].body["model"], session.view["permissions"]) == ("other-model", unasking_mode())
     assert "Use tabs." in model.requests[-1].tail_text
     await session("close")
     await server.request("session/delete", sessionId=session.id)

@@ -6,6 +6,7 @@ import pytest
 
 from midcourse.model.scripted.script import Hold, call, say, think
 from tests.support.commands import let_go, waiting_command
+from tests.support.product import unasking_mode
 from tests.support.replies import acknowledge, bash, user_texts, write
 
 LOOP = "for i in $(seq 1 100000); do echo $i > record$i; [ $i = 3 ] && echo third; sleep 0.002; done"
@@ -75,7 +76,7 @@ async def test_a_step_steer_lets_the_reply_finish_and_holds_its_calls(session, m
     assert (session.step(first) is not None) == written
 
 
-@pytest.mark.parametrize("permissions", ["reversible", "auto"])
+@pytest.mark.parametrize("permissions", sorted({unasking_mode(), "auto"}))
 async def test_a_loop_changes_nothing_once_a_steer_is_accepted(open_session, model, workspace, permissions):
     session = await open_session(permissions=permissions)
     model.reply(loop := call("bash", command=LOOP), write("after"))

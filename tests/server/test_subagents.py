@@ -180,7 +180,8 @@ async def test_no_childs_work_is_lost(open_session, model, workspace, state_fold
     assert (tmp_path / "recovered/interrupted").exists()
 
 
-async def test_a_steer_to_the_parent_withdraws_a_childs_question_until_it_is_read(session, model):
+async def test_a_steer_to_the_parent_withdraws_a_childs_question_until_it_is_read(open_session, model):
+    session = await open_session(permissions="ask")
     Agents(model, main=[[delegate("A")], [hold := Hold(), acknowledge()]], A=[[bash("true", irreversible=True)]])
     await session("start", text="main")
     first = await session.approval()

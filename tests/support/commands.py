@@ -10,7 +10,8 @@ setsid sleep 7002 &
 (setsid sleep 7003 &) &
 env -i nohup /bin/sleep 7004 >/dev/null 2>&1 &
 bash -c 'trap "" TERM HUP INT; sleep 7005; :' &
-until [ "$(pgrep -cf 'sleep 700[1-5]$')" -ge 5 ]; do sleep 0.01; done; echo started; wait"""
+until [ "$(grep -las '^700[1-5]$' -z /proc/[0-9]*/cmdline | wc -l)" -ge 5 ]; do sleep 0.01; done
+echo started; wait"""
 
 
 def waiting_command(then="true"):

@@ -1,21 +1,47 @@
 """Starting the real product with nothing of this machine's environment, and driving it as an editor would."""
 
 import asyncio
+import functools
 import json
 import os
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import anyio
+import pytest
 from lsprotocol import types
 from pygls.protocol import JsonRPCNotification, JsonRPCRequestMessage, JsonRPCResponseMessage, default_converter
 from pytest_lsp import LanguageClient
 
 from midcourse.rpc.mirror import Mirror
+from midcourse.workspace.sandbox.support import sandbox_problem
 
 MIDCOURSE = str(Path(sys.executable).with_name("midcourse"))
 DUMMY_KEY = "sk-dummy-key-for-tests"
 NOWHERE = "http://127.0.0.1:9"
 PATIENCE = 60
+
+
+@functools.cache
+def missing_sandbox():
+    """Why this machine has none. It is asked on a thread, as an event loop may be running on this one."""
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(anyio.run, sandbox_problem).result()
+
+
+def skip_except_in_ci(reason):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def require_sandbox():
+    if problem := missing_sandbox():
+        skip_except_in_ci(problem)
+
+
+def unasking_mode():
+    """The permission mode in which commands just run: the default, where there is a sandbox."""
+    return "auto" if missing_sandbox() else "reversible"
 
 
 def clean_environment(home, **more):

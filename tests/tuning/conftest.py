@@ -11,7 +11,6 @@ import pytest
 from midcourse.session.host import Host
 from midcourse.session.layout import Home
 from midcourse.tuning.rig import Limits, open_rig
-from midcourse.workspace.sandbox.support import sandbox_problem
 from tests.support.product import MIDCOURSE, clean_environment
 
 
@@ -29,12 +28,6 @@ def home(tmp_path, model, monkeypatch):
 def workspace(tmp_path):
     (tmp_path / "project").mkdir()
     return (tmp_path / "project").resolve()
-
-
-@pytest.fixture
-async def sandbox(home):
-    if problem := await sandbox_problem():
-        pytest.skip(problem)
 
 
 @pytest.fixture

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import os
 import signal
+import stat
 import sys
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
@@ -27,6 +28,8 @@ async def editor_pipes(command: str) -> AsyncIterator[tuple[asyncio.StreamReader
     os.dup2(2, 1)
     loop, reader = asyncio.get_running_loop(), asyncio.StreamReader(1 << 20)
     try:
+        if stat.S_ISCHR(os.fstat(incoming.fileno()).st_mode) and not incoming.isatty():
+            raise ValueError("/dev/null cannot be waited on")
         await loop.connect_read_pipe(lambda: asyncio.StreamReaderProtocol(reader), incoming)
         transport, protocol = await loop.connect_write_pipe(
             lambda: asyncio.StreamReaderProtocol(asyncio.StreamReader()), outgoing

@@ -157,7 +157,7 @@ def _start(bubblewrap: str, folder: str) -> tuple[int, int]:
                 os.close(lifeline)
                 raise OSError(said.decode(errors="replace") or "bubblewrap ended without a word")
             said += more
-    return lifeline, os.pidfd_open(int(pid))
+    return lifeline, kernel.open_process(int(pid))
 
 
 def _lay_over(cache: str, folder: str) -> str:

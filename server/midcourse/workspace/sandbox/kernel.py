@@ -17,6 +17,7 @@ CLONE_NEWNET = 0x40000000
 
 # Calls as new as these have the same number on every architecture.
 _OPEN_TREE, _MOVE_MOUNT, _FSCONFIG, _FSPICK, _PIDFD_GETFD, _MOUNT_SETATTR = 428, 429, 431, 433, 438, 442
+_PIDFD_OPEN = 434
 
 _AT_FDCWD, _AT_SYMLINK_NOFOLLOW, _AT_EMPTY_PATH, _AT_RECURSIVE = -100, 0x100, 0x1000, 0x8000
 _OPEN_TREE_CLONE = 1
@@ -39,6 +40,11 @@ def call(function: str, *arguments: int | bytes | ctypes.Array[ctypes.c_char] | 
 
 def prctl(option: int, value: int) -> None:
     call("prctl", option, value, 0, 0, 0)
+
+
+def open_process(pid: int) -> int:
+    """conda's and uv's builds of Python have no `os.pidfd_open`."""
+    return call("syscall", _PIDFD_OPEN, pid, 0)
 
 
 def borrow_descriptor(process: int, descriptor: int) -> int:

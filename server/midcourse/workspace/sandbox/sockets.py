@@ -154,7 +154,7 @@ class Broker:
 
         if length > _LONGEST_ADDRESS:
             raise OSError(errno.EINVAL, "address too long")
-        process = keep(os.pidfd_open(_field(f"/proc/{thread}/status", b"\nTgid:")))
+        process = keep(kernel.open_process(_field(f"/proc/{thread}/status", b"\nTgid:")))
         theirs = keep(kernel.borrow_descriptor(process, descriptor))
         address = os.pread(keep(os.open(f"/proc/{thread}/mem", os.O_RDONLY)), length, pointer)
         family = struct.pack("H", _socket.AF_UNIX)
