@@ -10,7 +10,7 @@ from midcourse.session.messages import new_message
 from midcourse.tuning.bundles import export_case, moved
 from midcourse.tuning.replay import replay_case
 from midcourse.tuning.tuner import case_subjects
-from tests.support.replies import acknowledge, bash, edit, write
+from tests.support.replies import acknowledge, bash, edit, user_texts, write
 from tests.tuning.scripts import recorded, steered_run, until_idle
 
 
@@ -139,7 +139,7 @@ async def test_late_steer_is_replayed_as_if_in_time(user_session, model, export,
     model.reply(acknowledge())
     async with rig() as rig:
         assert (await replay_case(rig, export(session), Policy())).success
-    assert model.requests[-2].tail_text.startswith("Say goodbye.\nIn French.")
+    assert user_texts(model.requests[-2]) == ["Say hello.", "Say goodbye.", "In French."]
 
 
 async def test_case_whose_checkpoint_is_gone_is_left_out_of_the_search(missed, home, rig, tmp_path):
