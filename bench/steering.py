@@ -11,7 +11,7 @@ from midcourse.model.scripted.script import Hold, Script, call, say
 from midcourse.rpc.framing import frame
 from tests.support.commands import AWKWARD, running, sleepers
 from tests.support.product import MIDCOURSE
-from tests.support.replies import acknowledge, bash, start_and_hold
+from tests.support.replies import acknowledge, bash, start_and_hold, write
 
 LOOP = "mkdir -p records; for i in $(seq 1000); do echo $RANDOM > records/$i; echo $i; sleep 0.1; done"
 BARE_PYGLS = "from pygls.lsp.server import LanguageServer; LanguageServer('bare', '1').start_io()"
@@ -138,10 +138,8 @@ async def main():
         )
 
     async with bench() as setup, setup.session(contextWindow=1_000_000) as session:
-        for _ in range(150):
-            setup.model.reply(
-                say("Some words of explanation. " * 148), call("list_files", path="package0/module0/none")
-            )
+        for number in range(150):
+            setup.model.reply(say("Some words of explanation. " * 148), write(f"note{number}.txt"))
         await session.run()
         delays = [await mid_stream(session, setup.model) for _ in range(RUNS)]
         show(f"steer, with a history of {session.view['usage']['contextTokens']:,} tokens", delays)

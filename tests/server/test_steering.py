@@ -74,6 +74,7 @@ async def test_a_step_steer_lets_the_reply_finish_and_holds_its_calls(session, m
     assert "Held" in model.requests[1].result(first.id)
     assert (workspace / "a").exists() == written
     assert (session.step(first) is not None) == written
+    assert ('still needed: write_file {"path": "a"' in model.requests[2].text) != written
 
 
 @pytest.mark.parametrize("permissions", sorted({unasking_mode(), "auto"}))
@@ -299,3 +300,11 @@ async def test_the_job_tool_sees_and_stops_a_frozen_command(session, model):
     await session.idle()
     assert "has not finished" in model.requests[2].result(check.id)
     assert session.view["steps"][0]["state"] == "stopped"
+
+
+async def test_the_user_is_told_when_a_run_finishes_without_acknowledging_a_steer(session, model):
+    model.reply(hold := Hold())
+    await start_until(session, hold)
+    await session("steer", text="Use tabs.")
+    await session.idle()
+    assert "without acknowledging" in session.entries("steer")[0]["note"]

@@ -17,6 +17,10 @@ from midcourse.model.types import ModelError, Reply, Request
 MOST_RETRIES = {"transient": 8, "unreachable": 3}
 LONGEST_WAIT = 60.0
 QUOTED_CHARS = 400
+WORTH_QUOTING = 40
+"""Characters. A small model has taken a shorter scrap for the correction itself."""
+AFTER_A_STEER = 0.02
+"""Seconds for which other work gives way to the request that carries a steer."""
 
 
 async def ask(worker: Worker, tail: list[Block]) -> Reply | None:
@@ -40,7 +44,10 @@ async def ask(worker: Worker, tail: list[Block]) -> Reply | None:
 
     why = "Cut short."
     try:
-        await prepare_shell(worker)
+        if gate.unread:
+            worker.tasks.start_soon(prepare_shell, worker, AFTER_A_STEER)
+        else:
+            await prepare_shell(worker)
         with worker.doing("Thinking"), recorder.unless(lambda: steered() or agent.at_rest):
             reply = await services.model.ask(request, show)
             if reply.stop_reason == "model_context_window_exceeded":
@@ -58,7 +65,7 @@ async def ask(worker: Worker, tail: list[Block]) -> Reply | None:
         shown = board.items("thread").get(entry)
         if why and (shown or f"{entry}t" in board.items("thread")):
             events: list[Event] = [ReplyCut(agent.id, entry, sendable(shown.text) if shown else "", why)]
-            if shown and steered():
+            if shown and len(shown.text) >= WORTH_QUOTING and steered():
                 quote = (
                     f"Your reply was cut off and none of its calls ran. The user saw: {shown.text[-QUOTED_CHARS:]!r}"
                 )

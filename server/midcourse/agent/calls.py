@@ -171,7 +171,7 @@ class Batch:
             worker.answer(call, ToolResult(undone or OVERTAKEN))
             return
         dropped = self._agent.held and args.held != "run"
-        said = ["Acknowledged.", undone, "The held calls were dropped." if dropped else ""]
+        said = ["Acknowledged.", undone, wording.dropped(self._agent.held) if dropped else ""]
         worker.answer(call, ToolResult("\n".join(filter(None, said))))
         await self.collect(call)
         self._hold([] if dropped else await self._run(self._agent.held, call))

@@ -37,8 +37,10 @@ async def bash(worker: Worker, call: Call) -> ToolResult | None:
     return None
 
 
-async def prepare_shell(worker: Worker) -> None:
+async def prepare_shell(worker: Worker, delay: float = 0) -> None:
     """Have a shell ready by the time the model asks for one."""
+    if delay:
+        await anyio.sleep(delay)
     if worker.place.ready:
         sandboxed = worker.services.options.permissions != "auto" and await sandbox_problem() is None
         worker.services.shell.prepare(worker.place.files.root, sandbox_policy(worker) if sandboxed else None)

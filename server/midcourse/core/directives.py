@@ -75,7 +75,11 @@ class Directives:
         self._board.amend("thread", entry_id(message_id), state="queued", note=why)
 
     def end_run(self, agent: str, *, finished: bool, last_run: bool) -> None:
-        self._unacknowledged = [each for each in self._unacknowledged if each.agent != agent]
+        for record in self.unacknowledged(agent):
+            self._unacknowledged.remove(record)
+            if finished and record.delivered:
+                note = "The agent finished without acknowledging this. Check that it was followed."
+                self._board.amend("thread", entry_id(record.message.id), note=note)
         for record in self.active(agent):
             if last_run or (finished and record.once):
                 self.set_state(record.message.id, "done")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from midcourse.core.agent_state import AgentState
 from midcourse.core.content import Block
-from midcourse.core.conversation import message_blocks, notice_block, text_block
+from midcourse.core.conversation import Call, message_blocks, notice_block, text_block
 from midcourse.core.directives import DirectiveRecord
 from midcourse.core.policy import Policy
 from midcourse.core.state import SessionState
@@ -39,6 +39,11 @@ def standing_directives(state: SessionState, agent: AgentState) -> list[Directiv
 def directives_reminder(state: SessionState, agent: AgentState) -> str:
     lines = [f"[{each.label}] {each.message.text}" for each in standing_directives(state, agent)]
     return "\n".join(["These earlier messages of the user still hold:", *lines]) if lines else ""
+
+
+def dropped(calls: Sequence[Call]) -> str:
+    named = "; ".join(f"{call.name} {json.dumps(call.input, ensure_ascii=False)[:80]}" for call in calls)
+    return f"These held calls were dropped and never ran, so repeat any that is still needed: {named}"
 
 
 def carry_on(repeated: Sequence[DirectiveRecord]) -> str:
