@@ -1,6 +1,5 @@
 """Fixtures for the server's tests and the editors' alike."""
 
-
 import pytest
 
 from midcourse.model.scripted.server import ScriptedModel

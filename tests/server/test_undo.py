@@ -1,3 +1,5 @@
+import asyncio
+
 import pytest
 from pygls.exceptions import JsonRpcException
 
@@ -244,3 +246,16 @@ async def test_a_conversation_is_not_cut_where_that_would_lose_or_keep_the_wrong
     await session.idle()
     assert "disregard" in (await session("rollback", target="g2", **both))["summary"]
     assert set(files(workspace)) == {"KEPT"}
+
+
+async def test_an_edit_made_during_a_pause_is_never_taken_for_a_commands(session, model, workspace):
+    model.respond = lambda request: [bash(f"echo {len(model.requests)} > made{number}") for number in range(20)]
+    await session("start", text="Go.")
+    for number in range(150):
+        await session("pause")
+        (workspace / "mine").write_text(str(number))
+        await session("resume")
+        await asyncio.sleep(number % 10 / 1000)  # So that pauses meet commands at every stage.
+    await session("interrupt")
+    assert len(session.view["steps"]) > 10
+    assert [step["id"] for step in session.view["steps"] if "mine" in step["files"]] == []

@@ -32,7 +32,7 @@ class ForegroundCommand:
         self._stop_reason: str | None = None
         self._settled = False
         """It is frozen, and its changes are known or have been waited for long enough."""
-        self.capturing = False
+        self._capturing = False
         self._freed_at: int | None = None
         self._reported = 0
         self._running_since = time.time()
@@ -41,6 +41,12 @@ class ForegroundCommand:
     @property
     def still(self) -> bool:
         return self.result is not None or (self.process.frozen and self._settled)
+
+    @property
+    def coming_to_rest(self) -> bool:
+        """It was told to stand still, but a change made now could still be taken for its own."""
+        told = self._worker.agent.must_stand_still and not (self.irreversible or self._freed)
+        return told and self.result is None and (self._capturing or not self.process.frozen)
 
     @property
     def can_be_left(self) -> bool:
@@ -94,7 +100,7 @@ class ForegroundCommand:
         if self._worker.agent.must_stand_still and not (self.irreversible or self._freed or self.process.frozen):
             self.process.freeze()
             if self.process.frozen:
-                self.capturing = True
+                self._capturing = True
                 self._show("frozen")
 
     async def _run_on(self) -> bool:
@@ -120,7 +126,7 @@ class ForegroundCommand:
             waiting.start_soon(lose_patience)
             await self._capture()
             waiting.cancel_scope.cancel()
-            self._settled, self.capturing = True, False
+            self._settled, self._capturing = True, False
             recorder.changed()
 
         def is_over() -> bool:
@@ -132,8 +138,9 @@ class ForegroundCommand:
 
         while not is_over():
             await recorder.until(lambda: is_over() or may_thaw())
+            halts = worker.state.halts
             checkpoint = (await worker.place.capture()).checkpoint if may_thaw() and worker.agent.writes else None
-            if may_thaw():
+            if may_thaw() and worker.state.halts == halts:
                 recorder.note(StepCaptured(self.step_id, checkpoint))
                 if worker.agent.writes:
                     worker.place.follow_the_editor()

@@ -50,14 +50,15 @@ async def _try_to_start(worker: Worker, call: Call, args: BashArgs, grant: Grant
     """None if a pause, a steer or another agent's step got in between."""
     place, board, ledger = worker.place, worker.state.board, worker.state.ledger
     await worker.pass_gate()
-    checkpoint = None
+    checkpoint, halts = None, worker.state.halts
     if worker.agent.writes:
         with worker.recorder.unless(lambda: worker.agent.gate.shut):
             checkpoint = (await place.capture()).checkpoint
     step_id = ledger.next_step_id()
 
     def pass_gate_and_journal() -> bool:
-        if not worker.may_start or ledger.next_step_id() != step_id:
+        # After a pause, however short, the checkpoint may lack an edit that the user made during it.
+        if not worker.may_start or ledger.next_step_id() != step_id or worker.state.halts != halts:
             return False
         if worker.agent.writes and not args.background:
             place.follow_the_editor()

@@ -218,8 +218,7 @@ class Session:
 
     async def _until_still(self) -> None:
         def is_still() -> bool:
-            capturing = any(each.process.frozen and each.capturing for each in self._commands())
-            return not capturing and not self.services.is_landing
+            return not self.services.is_landing and not any(each.coming_to_rest for each in self._commands())
 
         await self.recorder.until(is_still)
 
