@@ -170,8 +170,9 @@ async def test_in_an_uncovered_folder_commands_ask_and_edits_stay_undoable(open_
 
 async def test_a_server_started_by_one_command_is_called_by_the_next_with_no_question(session, model, workspace):
     (workspace / "page").write_text("served")
+    python = os.path.realpath(sys.executable)  # The checkout may lie in /tmp, which the sandbox covers.
     fetch = "import urllib.request as r; print(r.urlopen('http://127.0.0.1:8123/page').read())"
-    model.reply(bash(f"{sys.executable} -m http.server 8123 --bind 127.0.0.1", background=True))
-    model.reply(fetched := bash(f'until {sys.executable} -c "{fetch}" 2>/dev/null; do sleep 0.05; done'))
+    model.reply(bash(f"{python} -m http.server 8123 --bind 127.0.0.1", background=True))
+    model.reply(fetched := bash(f'until {python} -c "{fetch}" 2>/dev/null; do sleep 0.05; done'))
     await session.run()
     assert "served" in model.requests[-1].result(fetched.id)

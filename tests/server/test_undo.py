@@ -117,6 +117,7 @@ async def test_the_model_can_stop_a_loop_and_undo_it_in_one_acknowledgement(sess
     await session.printed("waiting")
     await session("steer", text="None of those.")
     await session.idle()
+    assert "2 files changed" in session.entries("report")[0]["text"]
     assert files(workspace) == {}
 
 

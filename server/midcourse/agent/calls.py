@@ -149,7 +149,7 @@ class Batch:
             if call.id in self._broken:
                 raise Refused(self._broken[call.id])
             args = ACKNOWLEDGE.parse(call.input)
-            await worker.recorder.until(lambda: not worker.waits or gate.unread)
+            await worker.recorder.until(lambda: not (worker.waits or worker.services.reports_due) or gate.unread)
             going = {step.id for target in args.undo for step in worker.state.ledger.under(target)}
             if (args.running == "stop" or any(work.step_id in going for work in worker.foreground)) and not gate.unread:
                 if not worker.foreground:

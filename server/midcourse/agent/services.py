@@ -81,6 +81,8 @@ class Services:
     """Whether another session of this workspace has been at work since that time."""
     diagnostics: Diagnostics = field(default_factory=Diagnostics)
     workers: dict[str, "Worker"] = field(default_factory=dict)
+    reports_due: int = 0
+    """A steer's report shows how things stood, so its acknowledgement waits for it."""
 
     @property
     def context_window(self) -> int:

@@ -224,14 +224,19 @@ class Session:
 
     def _report_soon(self) -> None:
         async def report() -> None:
-            await anyio.sleep(REPORT_DELAY)
-            self._report_due = False
-            await self._until_still()
-            if self.state.main.running and self.state.main.steps:
-                await self._show_report()
+            try:
+                await anyio.sleep(REPORT_DELAY)
+                self._report_due = False
+                await self._until_still()
+                if self.state.main.running:
+                    await self._show_report()
+            finally:
+                self.services.reports_due -= 1
+                self.recorder.changed()
 
-        if not self._report_due:
+        if self.state.main.steps and not self._report_due:
             self._report_due = True
+            self.services.reports_due += 1
             self.services.tasks.start_soon(report)
 
     async def _show_report(self) -> Report:
