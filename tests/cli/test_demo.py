@@ -11,7 +11,8 @@ def test_the_tour_steers_by_itself_with_no_sandbox_and_none_of_the_users_setting
     for name in ("git", "bash", "sh", "sed", "grep", "sleep"):
         (tools / name).symlink_to(shutil.which(name))
     shown = midcourse("demo", PATH=tools, MIDCOURSE_PROVIDER="bedrock", MIDCOURSE_MAX_STEPS=1).stdout
-    assert re.search(rf"scripted.*\[frozen\].* \d+ of 41 .*Undid s2.*understood ✓.*{RIGHT}", shown, re.DOTALL)
+    for outcome in ("Undid s2", "understood ✓"):  # They may come in one update, and then in either order.
+        assert re.search(rf"scripted.*\[frozen\].* \d+ of 41 .*{outcome}.*{RIGHT}", shown, re.DOTALL)
     assert model.requests == []
     assert not (tmp_path / "home" / "state").exists()
 

@@ -62,6 +62,6 @@ async def test_a_deleted_workspace_fails_steps_and_not_the_server(session, model
     model.reply(write("a"))
     await session.run()
     shutil.rmtree(workspace)
-    model.reply(call("list_files"), call("read_file", path="a"), bash("ls"))
+    model.reply(call("list_files"), call("read_file", path="a"), bash("cat a"))
     await session.run()
     assert [block.get("is_error") for block in model.requests[-1].tail if block["type"] == "tool_result"] == [True] * 3
