@@ -110,3 +110,24 @@ async def test_what_a_command_does_to_a_file_before_and_after_the_user_saves_it_
         await session.idle()
         assert "a.py" in (await session("rollback"))["uncertain"]
         assert editor.path.read_text() == "a = 1\n\nmine\n\nc\n"
+
+
+async def test_a_save_that_overtakes_its_keystrokes_or_its_notification_is_still_the_users(own_server, model):
+    async with own_server() as server:
+        session, editor = await server.open(), Editor(server)
+        moved_aside, emptied, written = None, "", "a = 1\nmine\n"
+        for meanwhile, notified in ((moved_aside, True), (emptied, True), (written, True), ("a = 1\n", False)):
+            (server.workspace / ".go").unlink(missing_ok=True)
+            editor.open("a = 1\n")
+            model.reply(command := bash(waiting_command()))
+            await session("start", text="Go.")
+            await session.printed("waiting", command)
+            editor.path.unlink() if meanwhile is moved_aside else editor.path.write_text(meanwhile)
+            editor.type("a = 1\nmin\n")
+            editor.type(written)
+            await session("state")
+            editor.save() if notified else editor.path.write_text(written)
+            await session("state")
+            let_go(server.workspace)
+            await session.idle()
+            assert session.step(command)["files"] == [".go"], meanwhile

@@ -170,9 +170,13 @@ class Session:
         await self("start", text=text)
         await self.idle()
 
-    async def printed(self, text):
-        """Wait for a running command to print `text`, and return its step."""
-        return await self.until(lambda view: next((each for each in view["steps"] if text in each["output"]), None))
+    async def printed(self, text, call=None):
+        """Wait for a command, or that of `call`, to print `text`, and return its step."""
+
+        def has_printed(step):
+            return text in step["output"] and (call is None or step["callId"] == call.id)
+
+        return await self.until(lambda view: next(filter(has_printed, view["steps"]), None))
 
     async def approval(self):
         return (await self.until(lambda view: view["approvals"]))[0]

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
@@ -13,6 +13,7 @@ import anyio
 import anyio.abc
 
 from midcourse.agent.recorder import Recorder
+from midcourse.agent.user_saves import UserSaves
 from midcourse.core.errors import Refused
 from midcourse.core.events import StepCaptured
 from midcourse.snapshots.cover import Cover
@@ -20,16 +21,6 @@ from midcourse.snapshots.store import Capture
 from midcourse.workspace.files import Files
 
 T = TypeVar("T")
-
-
-@dataclass
-class UserSave:
-    """A file's bytes and mode on disk at the last keystroke before the user saved it, and after their last save."""
-
-    before: tuple[bytes, int] | None = None
-    after: tuple[bytes, int] | None = None
-    typed: bool = False
-    happened: bool = False
 
 
 class Place:
@@ -43,7 +34,7 @@ class Place:
         """While an edit, an undo or its checkpoint is under way, no effect starts."""
         self.landing = 0
         """Writes that have passed the gate. A steer is answered only after them."""
-        self._saves: dict[str, UserSave] | None = None
+        self._saves: UserSaves | None = None
         # One thread, so that captures happen in the order in which they were asked for.
         self._thread = ThreadPoolExecutor(1, "snapshots")
 
@@ -69,30 +60,24 @@ class Place:
 
     def follow_the_editor(self) -> None:
         """From now until `capture_command`, what the editor saves is told apart from the command's work."""
-        self._saves = {}
+        self._saves = UserSaves(self.files)
 
     def note_editing(self, path: Path, *, saved: bool) -> None:
-        if self._saves is None or not self.covers(path):
-            return
-        with suppress(Refused):
-            loaded, save = self.files.load(path), self._saves.setdefault(self.files.name(path), UserSave())
-            on_disk = (loaded.disk, loaded.mode) if loaded and loaded.disk is not None else None
-            if saved:
-                save.after, save.happened = on_disk, True
-            elif not save.happened:
-                save.before, save.typed = on_disk, True
+        if self._saves and self.covers(path):
+            self._saves.note(path, saved=saved)
 
     async def capture_command(self) -> tuple[Capture, bool]:
         """What a command changed, up to and from the user's saves, and whether there was such a save in its files."""
         capture = await self.capture()
-        saves = {name: save for name, save in (self._saves or {}).items() if save.happened}
+        saves = self._saves.made() if self._saves else {}
         self._saves, changes = None, []
         for change in capture.changes:
             parts = [change]
             if save := saves.get(change.path):
                 with suppress(Refused):
                     theirs = await self.in_order(partial(self.cover.record, change.path, save.before, save.after))
-                    parts = [replace(change, after=theirs.before)] * save.typed + [replace(change, before=theirs.after)]
+                    parts = [replace(change, after=theirs.before)] if save.before else []
+                    parts.append(replace(change, before=theirs.after))
             changes += [part for part in parts if part.before != part.after]
         return replace(capture, changes=tuple(changes)), any(change.path in saves for change in changes)
 
