@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Self
 import anyio
 import anyio.to_thread
 
+from midcourse.model.lazy_sdk import load_lazily
 from midcourse.model.traits import Traits, traits_from_api, traits_from_name, traits_from_refusal
 from midcourse.model.types import Endpoint, ModelError, OnText, Reply, Request
 
@@ -26,7 +27,7 @@ _loaded = threading.Event()
 
 
 def preload() -> None:
-    """Import the SDK. Blocks for a second or two the first time."""
+    """Import the SDK. Blocks for most of a second the first time."""
     with _loading:
         if _loaded.is_set():
             return
@@ -35,6 +36,7 @@ def preload() -> None:
         collecting = gc.isenabled()
         gc.disable()
         try:
+            load_lazily()
             import midcourse.model.sdk  # noqa: F401
 
             gc.freeze()

@@ -5,12 +5,13 @@
 
 import ssl
 from contextlib import suppress
-from typing import Any, cast
+from typing import Any, TypeAlias, cast
 from urllib.parse import quote
 
 import anthropic
 import anyio
 import httpx2
+from anthropic import AsyncAnthropic
 from pydantic_core import from_json
 
 from midcourse.model import failures
@@ -29,7 +30,8 @@ _DRAIN_SECONDS = 1
 _KEEPALIVE_SECONDS = 120
 _REHEARSAL_URL = "http://rehearsal.invalid"
 
-Client = anthropic.AsyncAnthropic | anthropic.AsyncAnthropicBedrock | anthropic.AsyncAnthropicVertex
+# In quotes, as naming a cloud's client loads the whole SDK.
+Client: TypeAlias = "AsyncAnthropic | anthropic.AsyncAnthropicBedrock | anthropic.AsyncAnthropicVertex"
 Stream = anthropic.AsyncStream[object]
 
 
@@ -124,7 +126,7 @@ def _client(endpoint: Endpoint, http_client: httpx2.AsyncClient) -> Client:
             key = endpoint.secret or PLACEHOLDER_KEY
             # ANTHROPIC_CUSTOM_HEADERS may add a gateway's headers, but not another key.
             headers: dict[str, Any] = {"Authorization": f"Bearer {key}", "X-Api-Key": anthropic.omit}
-            return anthropic.AsyncAnthropic(api_key=key, default_headers=headers, **shared)
+            return AsyncAnthropic(api_key=key, default_headers=headers, **shared)
         case "bedrock":
             return anthropic.AsyncAnthropicBedrock(api_key=endpoint.secret, aws_region=endpoint.region, **shared)
         case "vertex":
