@@ -98,6 +98,17 @@ async def test_a_loop_changes_nothing_once_a_steer_is_accepted(open_session, mod
     assert "half written" in model.requests[2].text
 
 
+async def test_a_command_goes_on_when_the_steer_that_froze_it_is_refused_for_its_attachment(session, model, workspace):
+    model.reply(command := bash(waiting_command()))
+    await session("start", text="Go.")
+    await session.printed("waiting")
+    with pytest.raises(Exception, match="damaged"):
+        await session("steer", text="Like this.", attachments=[{"kind": "image", "data": "AAAA"}])
+    let_go(workspace)
+    await session.idle()
+    assert "exited with status 0. It stood frozen" in model.requests[1].result(command.id)
+
+
 async def test_a_frozen_command_continues_before_held_and_new_calls(session, model, workspace):
     model.reply(call("bash", command=waiting_command("echo 1 >> log")), call("bash", command="echo 2 >> log"))
     model.reply(ack := acknowledge(held="run"), call("bash", command="echo 3 >> log"))
@@ -176,7 +187,9 @@ async def test_an_acknowledgement_does_not_cover_a_steer_that_came_after_its_req
 
 async def test_a_burst_of_steers_arrives_once_each_and_in_order(session, model):
     model.reply(hold := Hold())
-    model.respond = lambda request: [acknowledge()] if "Steer 4" in request.tail_text else [say("Done.")]
+    model.respond = lambda request: [
+        acknowledge() if "Steer 4" in request.tail_text else say("Done.") if "Steer 4" in request.text else Hold()
+    ]
     await start_until(session, hold)
     await asyncio.gather(*(session("steer", text=f"Steer {number}") for number in range(5)))
     await session.idle()

@@ -257,6 +257,6 @@ async def test_an_edit_made_during_a_pause_is_never_taken_for_a_commands(session
         (workspace / "mine").write_text(str(number))
         await session("resume")
         await asyncio.sleep(number % 10 / 1000)  # So that pauses meet commands at every stage.
+        await session.until(lambda view: len(view["steps"]) >= number // 10)  # noqa: B023
     await session("interrupt")
-    assert len(session.view["steps"]) > 10
     assert [step["id"] for step in session.view["steps"] if "mine" in step["files"]] == []

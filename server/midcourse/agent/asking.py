@@ -5,6 +5,7 @@ from typing import Literal
 
 import anyio
 
+from midcourse.agent.services import AFTER_A_STEER
 from midcourse.agent.shell_steps import prepare_shell
 from midcourse.agent.worker import Worker
 from midcourse.core.content import Block
@@ -19,8 +20,6 @@ LONGEST_WAIT = 60.0
 QUOTED_CHARS = 400
 WORTH_QUOTING = 40
 """Characters. A small model has taken a shorter scrap for the correction itself."""
-AFTER_A_STEER = 0.02
-"""Seconds for which other work gives way to the request that carries a steer."""
 
 
 async def ask(worker: Worker, tail: list[Block]) -> Reply | None:

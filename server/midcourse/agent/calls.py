@@ -6,18 +6,15 @@ from itertools import takewhile
 import anyio
 
 from midcourse.agent import delegation, file_steps, shell_steps
-from midcourse.agent.control_tools import ACKNOWLEDGE, DELEGATE, PLAN, AcknowledgeArgs
+from midcourse.agent.acknowledging import acknowledged, stop_unwanted, undo_named
+from midcourse.agent.control_tools import ACKNOWLEDGE, DELEGATE, PLAN
 from midcourse.agent.mcp_steps import call_mcp
-from midcourse.agent.permissions import Denied, confirm
 from midcourse.agent.planning import plan
-from midcourse.agent.recorder import AGENT
-from midcourse.agent.undo import undo
 from midcourse.agent.worker import GateShut, Worker
 from midcourse.core import wording
 from midcourse.core.conversation import Call
 from midcourse.core.errors import Refused
-from midcourse.core.events import Acknowledged, DirectiveChanged, Event, Held, Noticed
-from midcourse.core.selection import UndoScope
+from midcourse.core.events import Held, Noticed
 from midcourse.journal.journal import NotWritten
 from midcourse.model.traits import may_be_small
 from midcourse.tools.base import ToolResult
@@ -149,16 +146,10 @@ class Batch:
             if call.id in self._broken:
                 raise Refused(self._broken[call.id])
             args = ACKNOWLEDGE.parse(call.input)
-            await worker.recorder.until(lambda: not (worker.waits or worker.services.reports_due) or gate.unread)
-            going = {step.id for target in args.undo for step in worker.state.ledger.under(target)}
-            if (args.running == "stop" or any(work.step_id in going for work in worker.foreground)) and not gate.unread:
-                if not worker.foreground:
-                    await worker.services.jobs.stop_those_of(self._agent, explicit_too=False)
-                for work in worker.foreground:
-                    work.stop("was stopped, as you asked")
-                await worker.recorder.until(lambda: all(work.result for work in worker.foreground))
+            await worker.recorder.until(lambda: not (worker.waits or worker.services.report_due) or gate.unread)
+            if await stop_unwanted(worker, args):
                 await self.collect(call)
-            undone = await self._undo(args.undo) if args.undo and not gate.unread else ""
+            undone = await undo_named(worker, args.undo) if args.undo and not gate.unread else ""
         except NotWritten:
             raise
         except Refused as refusal:
@@ -166,7 +157,7 @@ class Batch:
             worker.answer(call, ToolResult(f"{refusal}\nThe message is not acknowledged yet.", is_error=True))
             return
         overtaken = gate.unread
-        worker.recorder.record(*self._acknowledged(args))
+        worker.recorder.record(*acknowledged(worker, args))
         if overtaken:
             worker.answer(call, ToolResult(undone or OVERTAKEN))
             return
@@ -175,52 +166,3 @@ class Batch:
         worker.answer(call, ToolResult("\n".join(filter(None, said))))
         await self.collect(call)
         self._hold([] if dropped else await self._run(self._agent.held, call))
-
-    async def _undo(self, targets: list[str]) -> str:
-        worker, gate = self._worker, self._agent.gate
-        if worker.parent is not None:
-            raise Refused("A sub-agent cannot undo steps. Edit the files back instead.")
-
-        def may_write() -> bool:
-            return not (gate.unread or worker.waits or worker.stopping)
-
-        if worker.services.options.permissions == "ask":
-            preview = await undo(worker.services, UndoScope(tuple(targets)), actor=AGENT, dry_run=True)
-            try:
-                await confirm(worker, "path", "Undo these steps?", preview.summary)
-            except GateShut:
-                return ""
-            except Denied:
-                return "The user did not allow the undo, so nothing was undone."
-        while True:
-            await worker.recorder.until(lambda: may_write() or gate.unread)
-            preview = await undo(worker.services, UndoScope(tuple(targets)), actor=AGENT, may_write=may_write)
-            if preview.conflicts:
-                raise Refused(
-                    f"{preview.summary}\nAcknowledge again with those steps too, or without undo and edit by hand."
-                )
-            if preview.applied or not preview.reverted:
-                return preview.summary
-            if gate.unread:
-                return ""
-
-    def _acknowledged(self, args: AcknowledgeArgs) -> list[Event]:
-        state, agent = self._worker.state, self._agent
-        new = state.directives.unacknowledged(agent.id)
-        events: list[Event] = [
-            DirectiveChanged(each.message.id, "retracted")
-            for each in state.directives.active(agent.id)
-            if each.label in args.replaces and each not in new
-        ]
-        # Sub-agents are told before the gate opens, so that none goes on without the correction.
-        children = {key for key, each in state.agents.items() if each.parent is agent and each.running}
-        events += [
-            Noticed(each.agent, f"The agent that gave you this task corrects it: {each.text}", "gate")
-            for each in args.tell
-            if each.agent in children
-        ]
-        affects = tuple(step for step in args.affects if step in state.ledger.steps)
-        return [
-            *events,
-            Acknowledged(agent.id, agent.gate.delivered, args.understanding, args.kind, args.once, affects),
-        ]

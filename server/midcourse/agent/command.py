@@ -8,6 +8,7 @@ from midcourse.agent.jobs import RunningJob
 from midcourse.agent.permissions import Grant
 from midcourse.agent.worker import Worker
 from midcourse.core import wording
+from midcourse.core.agent_state import AgentState
 from midcourse.core.conversation import Call
 from midcourse.core.events import StepCaptured
 from midcourse.core.view import StepState
@@ -61,6 +62,10 @@ class ForegroundCommand:
         self._freed_at = self._worker.state.halts
         self._worker.recorder.changed()
 
+    def freeze_if_under(self, agent: AgentState) -> None:
+        if any(each is agent for each in self._worker.agent.lineage()):
+            self._freeze()
+
     def progress(self) -> str:
         return self._report(
             f"Step {self.step_id} is frozen after {self.process.running_seconds:.1f} s and has not finished. "
@@ -97,7 +102,11 @@ class ForegroundCommand:
         return self._freed_at == self._worker.state.halts
 
     def _freeze_if_told(self) -> None:
-        if self._worker.agent.must_stand_still and not (self.irreversible or self._freed or self.process.frozen):
+        if self._worker.agent.must_stand_still:
+            self._freeze()
+
+    def _freeze(self) -> None:
+        if not (self.irreversible or self._freed or self.process.frozen):
             self.process.freeze()
             if self.process.frozen:
                 self._capturing = True

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from midcourse.agent.worker import Worker
 
 HIDDEN_KEY = "[hidden key]"
+AFTER_A_STEER = 0.02
+"""Seconds for which other work gives way to the request that carries a steer."""
 
 
 class Options(Protocol):
@@ -81,7 +83,7 @@ class Services:
     """Whether another session of this workspace has been at work since that time."""
     diagnostics: Diagnostics = field(default_factory=Diagnostics)
     workers: dict[str, "Worker"] = field(default_factory=dict)
-    reports_due: int = 0
+    report_due: bool = False
     """A steer's report shows how things stood, so its acknowledgement waits for it."""
 
     @property

@@ -99,7 +99,7 @@ def _steps_of(state: SessionState, target: str, mode: str) -> list[StepRecord]:
 def _rewind_point(state: SessionState, target: str) -> str | None:
     """A goal or a step. Where the conversation cannot be cut there, the model gets a notice instead."""
     candidates = [target, *(step.id for step in state.ledger.under(target)[:1])]
-    return next((each for each in candidates if state.can_rewind_to(each)), None)
+    return next((each for each in candidates if state.rewinds.reaches(each)), None)
 
 
 def _used(step: StepRecord, paths: set[str]) -> bool:

@@ -1,6 +1,6 @@
 """A session's state: the fold of its journal. Applying an event costs the same however long the session is."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from midcourse.core import events as ev
 from midcourse.core.agent_state import AgentState
@@ -12,20 +12,11 @@ from midcourse.core.errors import Refused
 from midcourse.core.inbox import Inbox
 from midcourse.core.ledger import Ledger
 from midcourse.core.plan import Plan
+from midcourse.core.rewinds import Rewinds
 from midcourse.core.view import MAIN, Entry, EntryKind, Job, RunEnd, Status, SubAgent, Usage, entry_id
 
 LATE_NOTE = "No run was there to read this, so it went to the front of the queue."
 STOP_REASONS = {"interrupted": "The run was interrupted.", "failed": "The run failed."}
-
-
-@dataclass(frozen=True)
-class Rewind:
-    """What a redo puts back, provided that the conversation has not gone on since."""
-
-    undo: str
-    conversation: Conversation
-    retracted: tuple[str, ...]
-    reply_turns: dict[str, int]
 
 
 class SessionState:
@@ -44,10 +35,8 @@ class SessionState:
         self._shown = 0
         self.halts = 0
         """How many times anything has been told to stand still."""
-        self.rewinds: list[Rewind] = []
+        self.rewinds = Rewinds(self.main, self.directives)
         self.verdicts: dict[str, ev.Verdict] = {}
-        self._reply_turns: dict[str, int] = {}
-        """For each goal and step that can be rewound to, the place of its first reply in the main conversation."""
 
     @property
     def status(self) -> Status:
@@ -64,9 +53,6 @@ class SessionState:
         if (agent_id or MAIN) not in self.agents:
             raise Refused(f"There is no agent {agent_id!r}. The agents are: {', '.join(self.agents)}.")
         return self.agents[agent_id or MAIN]
-
-    def can_rewind_to(self, node_id: str) -> bool:
-        return not self.main.running and node_id in self._reply_turns
 
     def apply(self, event: ev.Event) -> None:
         self.applied += 1
@@ -256,7 +242,7 @@ class SessionState:
     def _on_briefed(self, event: ev.Briefed) -> None:
         self.agents[event.agent].conversation.brief(event.system, event.tools)
         if event.agent == MAIN:
-            self.rewinds.clear()
+            self.rewinds.went_on()
 
     def _on_replied(self, event: ev.Replied) -> None:
         agent = self.agents[event.agent]
@@ -270,9 +256,9 @@ class SessionState:
         agent.gate.delivered = event.covers
         conversation.measured_tokens = event.usage.total
         if agent is self.main:
-            self.rewinds.clear()
+            self.rewinds.went_on()
             if event.content and any(each.message is agent.task for each in delivered):
-                self._reply_turns[agent.node] = len(conversation.turns) - 1
+                self.rewinds.mark(agent.node, len(conversation.turns) - 1)
         self._spend(event.usage, event.cost, event.usage.total if agent is self.main else None)
         self._show_reply(agent.id, f"{event.entry}t", "thinking", text_of(event.content, "thinking"))
         self._show_reply(agent.id, event.entry, "reply", text_of(event.content))
@@ -315,8 +301,7 @@ class SessionState:
         agent.instructed.clear()
         agent.compaction_wanted = False
         if agent is self.main:
-            self._reply_turns.clear()
-            self.rewinds.clear()
+            self.rewinds.went_on(renumbered=True)
         self._show(
             "notice", "Earlier work was summarised. The goal and your directives are kept word for word.", agent.id
         )
@@ -335,7 +320,7 @@ class SessionState:
         agent.steps.append(event.id)
         self.ledger.start(event, call, self.plan.active if agent is self.main else agent.node, isolated=agent.isolated)
         if agent is self.main and is_first and call.epoch == agent.conversation.epoch:
-            self._reply_turns[event.id] = call.turn
+            self.rewinds.mark(event.id, call.turn)
 
     def _on_step_captured(self, event: ev.StepCaptured) -> None:
         self.ledger.capture(event)
@@ -362,29 +347,14 @@ class SessionState:
     def _on_undone(self, event: ev.Undone) -> None:
         self.ledger.undo(event)
         self.main.forget_content([change.path for change in event.changes])
-        if event.rewind_to and self.can_rewind_to(event.rewind_to):  # A run may have begun while files were written.
-            self._rewind(event.id, event.rewind_to)
-
-    def _rewind(self, undo_id: str, node_id: str) -> None:
-        old, turn, is_goal = self.main.conversation, self._reply_turns[node_id], node_id in self.plan.nodes
-        self.main.conversation = old.rewound(turn, with_its_question=is_goal)
-        self.main.seen.clear()
-        self.main.instructed.clear()
-        gone = {key for key, at in self._reply_turns.items() if at > turn or (at == turn and is_goal)}
-        retracted = tuple(each.message.id for each in self.directives.active(MAIN) if each.goal in gone)
-        self.rewinds.append(Rewind(undo_id, old, retracted, self._reply_turns))
-        self._reply_turns = {key: at for key, at in self._reply_turns.items() if at < turn}
-        for message_id in retracted:
-            self.directives.set_state(message_id, "retracted")
+        if event.rewind_to and self.rewinds.reaches(event.rewind_to):  # A run may have begun while files were written.
+            self.rewinds.rewind(event.id, event.rewind_to, is_goal=event.rewind_to in self.plan.nodes)
 
     def _on_redone(self, event: ev.Redone) -> None:
         undone = self.ledger.redo(event)
         self.main.forget_content([change.path for change in event.changes])
-        if self.rewinds and self.rewinds[-1].undo == undone.id and not self.main.running:
-            rewind = self.rewinds.pop()
-            self.main.conversation, self._reply_turns = rewind.conversation, rewind.reply_turns
-            for message_id in rewind.retracted:
-                self.directives.set_state(message_id, "active")
+        if self.rewinds.can_take_back(undone.id):
+            self.rewinds.take_back()
 
     # The supervisor
 

@@ -49,7 +49,10 @@ class Journal:
         self.path = path
         with self._writing():
             self._connection = sqlite3.connect(path, isolation_level=None)
-            self._connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;")
+            # Appending touches only the last few pages, so a larger cache would only fill up.
+            self._connection.executescript(
+                "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA cache_size = 32;"
+            )
             if check_format(self._connection, path) == 0:
                 self._connection.executescript(f"BEGIN; {SCHEMA} COMMIT;")
             last = self._connection.execute("SELECT seq, hash FROM events ORDER BY seq DESC LIMIT 1").fetchone()

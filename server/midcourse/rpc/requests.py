@@ -39,6 +39,8 @@ async def perform(session: Session, name: str, params: Any, actor: str, client: 
         case "send":
             return await messages.send(_message(session, params), actor)
         case "steer":
+            if params.attachments and params.urgency == "now":  # Scaling an image down takes a while.
+                session.freeze_for_a_steer(params.agent_id)
             return await messages.steer(_message(session, params), actor, params.urgency, params.agent_id)
         case "queue":
             return await messages.queue(_message(session, params), actor)

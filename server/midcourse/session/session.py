@@ -6,7 +6,7 @@ import anyio
 
 from midcourse.agent.command import ForegroundCommand
 from midcourse.agent.loop import run
-from midcourse.agent.services import Services
+from midcourse.agent.services import AFTER_A_STEER, Services
 from midcourse.agent.undo import redo, undo
 from midcourse.agent.worker import Worker
 from midcourse.core import events as ev
@@ -19,9 +19,6 @@ from midcourse.session.publisher import Publisher
 from midcourse.session.report import progress_report
 from midcourse.session.settings import LoadedSettings
 from midcourse.session.trust import Trust
-
-REPORT_DELAY = 0.03
-"""Seconds that a steer's report waits, so that it takes no time from the request that carries the steer."""
 
 
 class Session:
@@ -36,7 +33,6 @@ class Session:
         self.closed = anyio.Event()
         self._loaded, self._trust = loaded, trust
         self._driving = 0
-        self._report_due = False
 
     async def serve(self) -> None:
         """Until it is closed, and its run has ended."""
@@ -62,6 +58,13 @@ class Session:
             self.recorder.note(ev.Paused(worker.agent.id), *waits * worker.committed, actor=actor)
         await self._until_still()
         return await self._show_report()
+
+    def freeze_for_a_steer(self, agent_id: str | None) -> None:
+        """Ahead of slow work on a steer. If none follows before the next await, the commands go on by themselves."""
+        agent = self.state.agent(agent_id)
+        self.state.halts += 1
+        for command in self._commands():
+            command.freeze_if_under(agent)
 
     def resume(self, actor: str, agent_id: str | None = None) -> None:
         agent = self.state.agent(agent_id)
@@ -225,18 +228,16 @@ class Session:
     def _report_soon(self) -> None:
         async def report() -> None:
             try:
-                await anyio.sleep(REPORT_DELAY)
-                self._report_due = False
+                await anyio.sleep(AFTER_A_STEER)
                 await self._until_still()
                 if self.state.main.running:
                     await self._show_report()
             finally:
-                self.services.reports_due -= 1
+                self.services.report_due = False
                 self.recorder.changed()
 
-        if self.state.main.steps and not self._report_due:
-            self._report_due = True
-            self.services.reports_due += 1
+        if self.state.main.steps and not self.services.report_due:
+            self.services.report_due = True
             self.services.tasks.start_soon(report)
 
     async def _show_report(self) -> Report:
