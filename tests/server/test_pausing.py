@@ -1,7 +1,7 @@
 import json
 
 from midcourse.model.scripted.script import Hold, call, say
-from tests.support.commands import AWKWARD, let_go, running, sleepers, waiting_command
+from tests.support.commands import AWKWARD, leaving_a_sleeper, let_go, running, sleepers, waiting_command
 from tests.support.product import unasking_mode
 from tests.support.replies import acknowledge, bash, edit, plan, start_and_hold, write
 
@@ -72,7 +72,8 @@ async def test_an_interrupt_ends_awkward_children_and_keeps_the_context(open_ses
 
 
 async def test_a_job_survives_an_interrupt_but_what_was_left_with_an_ampersand_does_not(session, model):
-    model.reply(job := bash("echo serving; exec sleep 7010", background=True), stray := bash("sleep 7011 &"))
+    job = bash(f"{leaving_a_sleeper(7010)}; echo serving; wait", background=True)
+    model.reply(job, stray := bash(leaving_a_sleeper(7011)))
     await start_and_hold(session, model)
     await session.printed("serving")
     await session("state")
@@ -86,7 +87,7 @@ async def test_a_job_survives_an_interrupt_but_what_was_left_with_an_ampersand_d
 
 
 async def test_a_loop_left_with_an_ampersand_stands_still_for_a_steer(session, model):
-    model.reply(bash("sleep 7012 &"))
+    model.reply(bash(leaving_a_sleeper(7012)))
     await start_and_hold(session, model)
     model.reply(Hold())
     await session("steer", text="Wait.")
@@ -129,7 +130,7 @@ async def test_a_step_limit_pauses_and_resume_allows_as_much_again(open_session,
 
 
 async def test_what_was_left_with_an_ampersand_does_not_go_on_past_an_unread_steer(session, model):
-    model.reply(stray := bash("sleep 7014 &"))
+    model.reply(stray := bash(leaving_a_sleeper(7014)))
     await start_and_hold(session, model)
     model.fail(403)
     await session("steer", text="Stop that!")

@@ -66,7 +66,7 @@ async def test_a_kill_expires_questions_and_clears_away_worktrees(own_server, mo
         )
         await session("start", text="main")
         approval = await session.approval()
-        await session.until(lambda view: session.step(merged)["state"] == "done")
+        await session.until(lambda view: (session.step(merged) or {}).get("state") == "done")
         assert list(tmp_path.glob("home/state/workspaces/*/sessions/*/worktrees/1"))
         await server.kill()
     async with own_server() as server:

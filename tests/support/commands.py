@@ -19,6 +19,11 @@ def waiting_command(then="true"):
     return f"echo waiting; until [ -e .go ]; do sleep 0.01; done; {then}"
 
 
+def leaving_a_sleeper(seconds):
+    """Ends once its child is `sleep`, which a forked shell is not at first."""
+    return f'sleep {seconds} & until [ "$(cat /proc/$!/comm)" = sleep ]; do :; done'
+
+
 def let_go(workspace):
     (workspace / ".go").touch()
 
