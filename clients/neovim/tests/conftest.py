@@ -18,6 +18,7 @@ def shared_editor(version, tmp_path_factory):
     (folder / "work").mkdir()
     # With no URL in the environment, each test's user settings name its own model.
     with Editor(version, folder / "work", environment(folder / "home", ANTHROPIC_BASE_URL=None)) as editor:
+        editor.lua("Probe.watch_pages()")
         yield editor
 
 

@@ -82,7 +82,8 @@ class Editor:
         return self.until(lambda: (view := self.view) and condition(view))
 
     def settle(self):
-        """Wait until the server has answered everything sent so far."""
+        """Wait until the server has answered everything sent so far, which it may do in any order."""
+        self.until(lambda: not self.get("Probe.awaits_answers()"))
         self.lua("Probe.round_trip()")
         self.until(lambda: self.get("Probe.answered"))
 
@@ -95,18 +96,18 @@ class Editor:
         self.finish()
 
     def reach(self, hold):
+        """The model may get there before Neovim has heard what led to it."""
         self.until(hold.reached.is_set)
+        self.settle()
 
     def lines(self, name=None):
         return self.lua("return Probe.lines(...)", *([name] if name else []))
 
     def shows(self, text, name="thread"):
-        self.until(lambda: text in "\n".join(self.lines(name)))
+        self.until(lambda: self.lua("return Probe.find(...)", name, text))
 
     def go_to(self, text, name="thread"):
-        self.shows(text, name)
-        line = next(at for at, each in enumerate(self.lines(name), 1) if text in each)
-        self.lua("Probe.go_to(...)", name, line)
+        self.until(lambda: self.lua("return Probe.go_to(...)", name, text))
 
     def notices(self, text):
         self.until(lambda: text in "\n".join([*self.get("Probe.notices"), self.screen()]))

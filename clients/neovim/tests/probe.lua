@@ -1,6 +1,6 @@
 -- What the tests look at from inside Neovim.
 -- selene: allow(unscoped_variables)
-Probe = { notices = {}, events = {} }
+Probe = { notices = {}, events = {}, pages = {} }
 
 local api = vim.api
 
@@ -45,9 +45,27 @@ function Probe.window(name)
   return vim.fn.bufwinid(buffer_named(name) or -1)
 end
 
-function Probe.go_to(name, line)
-  api.nvim_set_current_win(Probe.window(name))
-  api.nvim_win_set_cursor(0, { line, 0 })
+---The first line with these words, once the pages have caught up: a large change is drawn over several frames.
+function Probe.find(name, words)
+  for _, page in ipairs(Probe.pages) do
+    if page.waiting then
+      return nil
+    end
+  end
+  for at, line in ipairs(Probe.lines(name)) do
+    if line:find(words, 1, true) then
+      return at
+    end
+  end
+end
+
+function Probe.go_to(name, words)
+  local line = Probe.find(name, words)
+  if line then
+    api.nvim_set_current_win(Probe.window(name))
+    api.nvim_win_set_cursor(0, { line, 0 })
+  end
+  return line
 end
 
 function Probe.is_folded(name, words)
@@ -82,6 +100,23 @@ function Probe.look(words)
     end
   end
   error(words .. " is not on screen")
+end
+
+function Probe.awaits_answers()
+  return require("midcourse.session").state() == "opening"
+    or vim.iter(vim.lsp.get_clients({ name = "midcourse" })):any(function(client)
+      return next(client.requests) ~= nil
+    end)
+end
+
+function Probe.watch_pages()
+  local Page = require("midcourse.ui.page")
+  local new = Page.new
+  ---@diagnostic disable-next-line: duplicate-set-field
+  Page.new = function(options)
+    table.insert(Probe.pages, new(options))
+    return Probe.pages[#Probe.pages]
+  end
 end
 
 function Probe.round_trip()

@@ -3,21 +3,12 @@
 from midcourse.model.scripted.script import Hold, call
 
 
-def acknowledge(understanding="As you say.", **more):
-    return call("acknowledge", understanding=understanding, **more)
-
-
-def write(path, content="text\n"):
-    return call("write_file", path=path, content=content)
-
-
-def edit(path, old, new):
-    return call("edit_file", path=path, old=old, new=new)
+def acknowledge(understanding="As you say."):
+    return call("acknowledge", understanding=understanding)
 
 
 def start_and_hold(editor, model):
     model.reply(hold := Hold())
     editor.run("start Do the task.")
     editor.reach(hold)
-    editor.settle()
     return hold

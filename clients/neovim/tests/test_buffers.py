@@ -1,7 +1,8 @@
 import pytest
-from replies import edit, start_and_hold, write
+from replies import start_and_hold
 
 from midcourse.model.scripted.script import Hold, call
+from tests.support.replies import edit, write
 
 # A language server of the user's own, inside Neovim. It records what it is sent.
 OTHER_SERVER = """

@@ -4,9 +4,10 @@ import subprocess
 
 import pytest
 from editor import PLUGIN, Editor, environment, neovim
-from replies import acknowledge, start_and_hold, write
+from replies import acknowledge, start_and_hold
 
 from midcourse.model.scripted.script import Hold, call, say
+from tests.support.replies import write
 
 
 def test_a_headless_cold_start_needs_only_the_runtimepath_and_the_environment(version, model, tmp_path):
@@ -85,7 +86,7 @@ def test_a_stored_session_is_resumed_exported_and_deleted(editor, model):
     editor.shows("The first answer.")
     editor.run("export")
     editor.until(lambda: "> The first answer." in editor.lines())
-    editor.until(lambda: not (editor.workspace.parent / "home" / "state" / "live" / f"{new}.json").exists())
+    editor.settle()
     editor.run(f"delete {new}")
     editor.type("Y")
     editor.notices(f"Session {new} is deleted")

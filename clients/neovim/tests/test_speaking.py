@@ -3,9 +3,10 @@ import io
 
 import pytest
 from PIL import Image
-from replies import acknowledge, start_and_hold, write
+from replies import acknowledge, start_and_hold
 
 from midcourse.model.scripted.script import Hold, call, say
+from tests.support.replies import write
 
 
 def test_a_steer_arrives_word_for_word_and_its_read_back_is_shown(editor, model, workspace):
@@ -77,6 +78,7 @@ def test_pause_shows_the_report_and_resume_goes_on(editor, model):
     model.reply(write("a.txt"))
     start_and_hold(editor, model)
     editor.run("pause")
+    editor.settle()
     editor.shows("1 step done; 1 file changed.")
     assert editor.get("require('midcourse').statusline()").startswith("Midcourse: paused")
     assert editor.get("Probe.events.MidcourseStatus.status") == "paused"

@@ -1,7 +1,8 @@
-from replies import acknowledge, edit, start_and_hold, write
+from replies import acknowledge, start_and_hold
 
 from midcourse.model.scripted.script import Hold, call, say, think
 from tests.support.commands import let_go, waiting_command
+from tests.support.replies import edit, write
 
 
 def is_folded(editor, words, name="thread"):
@@ -37,7 +38,7 @@ def test_someone_reading_the_thread_keeps_their_place_and_their_open_fold(editor
     place = editor.get("vim.fn.winsaveview()")
     hold.release()
     editor.finish()
-    editor.shows("b.txt")
+    editor.shows("✓ s2")
     assert editor.get("vim.fn.winsaveview()") == place
     assert not is_folded(editor, "echo first")
 
@@ -72,8 +73,7 @@ def test_text_from_the_model_stays_text(editor, model):
 def test_the_thread_comes_back_whole_after_its_buffer_is_deleted(editor, model):
     model.reply(say("A reply."), call("bash", command="seq 3"))
     editor.task()
-    editor.shows("Done.")
-    editor.until(lambda: "✓ Done." in editor.lines("thread"))
+    editor.shows("✓ Done.")
     before = editor.lines("thread")
     editor.go_to("A reply.")
     editor.command("bdelete")

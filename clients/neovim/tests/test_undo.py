@@ -1,9 +1,9 @@
 import subprocess
 
 from editor import environment
-from replies import edit, write
 
 from midcourse.model.scripted.script import call
+from tests.support.replies import edit, write
 
 
 def plan(*states):
