@@ -1,5 +1,6 @@
 """A real terminal: a private tmux server with one pane."""
 
+import re
 import shlex
 import shutil
 import subprocess
@@ -10,11 +11,18 @@ import psutil
 
 from tests.support.product import MIDCOURSE, PATIENCE, skip_except_in_ci
 
+# tmux may be asked while a frame is half drawn. A whole one ends with the input and the footer, or with the exit.
+WHOLE = re.compile(r"(?:───\n. ?(?P<input>.*)\n(?:[^─\n]*\n)*?[○●?‖] .*|exit status \d+)\s*\Z")
+PLACEHOLDERS = ("Describe a task", "Alt+Enter steers", "Tab chooses", "You are observing")
+
 
 class Screen:
+    """`text` is the scrollback and the screen, and `input` the input's first line, as the last wait left them."""
+
     def __init__(self, folder, environment, *arguments, columns=80, rows=40):
         if not shutil.which("tmux"):
             skip_except_in_ci("tmux is not installed.")
+        self.text = self.input = ""
         self._scratch = tempfile.TemporaryDirectory(prefix="tmux-", dir="/tmp")  # A socket's path must be short.
         self._environment = environment | {"SHELL": "/bin/sh"}
         command = f'{shlex.join([MIDCOURSE, *arguments])}; echo "exit status $?"; read _'
@@ -31,16 +39,6 @@ class Screen:
     def client(self):
         return psutil.Process(int(self._tmux("display-message", "-p", "#{pane_pid}"))).children()[0]
 
-    @property
-    def text(self):
-        """The scrollback and the screen."""
-        return self._tmux("capture-pane", "-p", "-S", "-2000")
-
-    @property
-    def input(self):
-        """The input's first line, or its placeholder."""
-        return self.text.rpartition("───\n")[2].partition("\n")[0][2:]
-
     def press(self, *keys):
         self._tmux("send-keys", *keys)
 
@@ -50,9 +48,14 @@ class Screen:
     def enter(self, text, key="Enter"):
         """Type and send, and wait until it has left the input."""
         self.type(text)
-        self.until(lambda: text.startswith(self.input[:20]) and self.input)
+        self.holds(text)
         self.press(key)
-        self.until(lambda: not self.input.startswith(text[:20]))
+        self.until(lambda: text not in self.input)
+
+    def leave(self):
+        self.holds("")
+        self.press("C-d")
+        self.shows("exit status 0")
 
     def paste(self, text):
         self._tmux("set-buffer", "--", text)
@@ -62,11 +65,22 @@ class Screen:
         """Wait for each text, however its lines were wrapped."""
         self.until(lambda: all(text in " ".join(self.text.split()) for text in texts))
 
+    def holds(self, text):
+        """Wait until this is the input. What was sent stays there until the server has answered."""
+        self.until(lambda: self.input == text)
+
     def until(self, condition):
-        deadline = time.monotonic() + PATIENCE / 2
-        while not condition():  # tmux has no event for what is on the screen.
+        deadline = time.monotonic() + PATIENCE
+        while not (self._look() and condition()):  # tmux has no event for what is on the screen.
             assert time.monotonic() < deadline and "Traceback" not in self.text, self.text
             time.sleep(0.03)
+
+    def _look(self):
+        self.text = self._tmux("capture-pane", "-p", "-S", "-2000")
+        if whole := WHOLE.search(self.text):
+            typed = whole["input"] or ""
+            self.input = "" if typed.startswith(PLACEHOLDERS) else typed
+        return whole
 
     def _tmux(self, *arguments):
         command = ["tmux", "-u", "-f", "/dev/null", "-S", f"{self._scratch.name}/socket", *arguments]

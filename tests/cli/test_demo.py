@@ -11,8 +11,8 @@ def test_the_tour_steers_by_itself_with_no_sandbox_and_none_of_the_users_setting
     for name in ("git", "bash", "sh", "sed", "grep", "sleep"):
         (tools / name).symlink_to(shutil.which(name))
     shown = midcourse("demo", PATH=tools, MIDCOURSE_PROVIDER="bedrock", MIDCOURSE_MAX_STEPS=1).stdout
-    for outcome in ("Undid s2", "understood ✓"):  # They may come in one update, and then in either order.
-        assert re.search(rf"scripted.*\[frozen\].* \d+ of 41 .*{outcome}.*{RIGHT}", shown, re.DOTALL)
+    for stage in (r"\[frozen\]", r" \d+ of 41 ", "Undid s2", "understood ✓"):  # One update may hold them in any order.
+        assert re.search(rf"scripted.*{stage}.*{RIGHT}", shown, re.DOTALL)
     assert model.requests == []
     assert not (tmp_path / "home" / "state").exists()
 
@@ -25,5 +25,4 @@ def test_the_guided_tour_ends_right_even_if_the_user_interrupts_and_speaks_later
         assert RIGHT not in " ".join(screen.text.split())
         screen.press("Enter")
         screen.shows("Undid s2", RIGHT)
-        screen.press("C-d")
-        screen.shows("exit status 0")
+        screen.leave()

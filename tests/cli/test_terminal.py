@@ -5,7 +5,7 @@ import time
 from midcourse.model.scripted.script import Hold, call, say, think
 from tests.cli.screen import Screen
 from tests.support.commands import waiting_command
-from tests.support.product import Server
+from tests.support.product import PATIENCE, Server
 from tests.support.replies import acknowledge, bash, edit, plan, user_texts, write
 
 
@@ -31,26 +31,26 @@ def test_steering_the_queue_and_undo(model, workspace, environment):
 
         screen.enter("First.")
         screen.paste("Second,\nin two lines: ")
-        screen.type("@my")
-        screen.press("Tab")
+        screen.type("@my\t")
         screen.shows('@"my notes.txt"')
         screen.press("Enter", "Enter")
         screen.shows("[+my notes.txt]")
+        screen.holds("")
         screen.press("Escape")
         screen.shows("Attached: my notes.txt")
         assert (queued(screen), screen.input) == (["First."], "Second,")
         screen.press("Enter")
-        screen.until(lambda: len(queued(screen)) == 2 and "Attached:" not in screen.text)
+        screen.until(lambda: len(queued(screen)) == 2 and not screen.input and "Attached:" not in screen.text)
         screen.enter("/move 2 1")
         screen.enter("/edit 2")
         screen.shows("[being edited] First.")
         screen.press("BSpace", "!", "Enter")
-        screen.until(lambda: queued(screen)[1:] == ["First!"])
+        screen.until(lambda: queued(screen)[1:] == ["First!"] and not screen.input)
         screen.type("/move 9 1\r")
         screen.shows("Give a number from 1 to 2")
-        assert screen.input == "/move 9 1"
+        screen.holds("/move 9 1")
         screen.press("C-u", "Up", "Up")
-        screen.until(lambda: screen.input == "First!")
+        screen.holds("First!")
         screen.press("C-e", "C-u")
 
         screen.press("C-t")
@@ -99,8 +99,8 @@ def test_steering_the_queue_and_undo(model, workspace, environment):
         assert "Use tabs." in next(workspace.glob("midcourse-*.md")).read_text()
 
         screen.until(lambda: stays_asleep(screen.client))
-        screen.press("C-d")
-        screen.shows("To go on later: midcourse run --session", "exit status 0")
+        screen.leave()
+        screen.shows("To go on later: midcourse run --session")
 
 
 def stays_asleep(process):
@@ -116,10 +116,10 @@ def test_trust_approvals_and_a_server_that_dies(midcourse, model, workspace, env
         screen.shows("set maxAgents to 99", "Do you trust this folder?")
         assert model.requests == []
         screen.enter("/yes")
-        assert typing.reached.wait(30)
+        assert typing.reached.wait(PATIENCE)
 
         screen.type("/allow")
-        screen.until(lambda: screen.input == "/allow")
+        screen.holds("/allow")
         typing.release()
         screen.shows("git init one", "Always allow `git init`")
         screen.press("Enter")
@@ -131,16 +131,16 @@ def test_trust_approvals_and_a_server_that_dies(midcourse, model, workspace, env
 
         model.reply(plan("Ship:active", irreversible=["git push"]), bash("touch two"))
         screen.press("Tab")
-        screen.until(lambda: screen.input == "/allow")
+        screen.holds("/allow")
         screen.press("Tab")
-        screen.until(lambda: screen.input == "/always")
+        screen.holds("/always")
         screen.press("Enter")
         screen.shows("1. git push")
         assert (workspace / "one").exists()
         assert "Always allowed: git init" in midcourse("trust", "--show").stdout
         model.reply(acknowledge(), say("Waiting."), last := Hold())
         screen.enter("/deny Do not push.")
-        assert last.reached.wait(30)
+        assert last.reached.wait(PATIENCE)
         assert "Do not push." in user_texts(model.requests[-1])
 
         screen.enter("Queued before.")
@@ -174,8 +174,7 @@ async def test_attached_clients_follow_sub_agents_and_keep_to_their_role(model, 
                 owner.enter(f"/tell {agent} Look in the tests.")
                 observer.shows(f"steer: [agent {agent}] Look in the tests.", "understood ✓")
                 owner.enter("/stop s1")
-                owner.press("C-d")
-                owner.shows("exit status 0")
+                owner.leave()
             await session.until(lambda view: not view["jobs"])
             assert session.view["status"] == "running"
             await session("close")
@@ -188,7 +187,7 @@ def test_ctrl_c_starts_no_task_and_a_reason_that_was_not_sent_is_kept(model, wor
         screen.shows("Do you trust this folder?")
         screen.enter("/deny Use the other file.")
         screen.shows("The answers to this question are /yes, /no.")
-        screen.until(lambda: screen.input == "Use the other file.")
+        screen.holds("Use the other file.")
         screen.press("C-c", "C-c", "C-c")
         screen.shows("Not sent, and kept in the input's history: Touch.", "exit status 0")
     assert model.requests == []
@@ -198,7 +197,7 @@ def test_a_confirmed_undo_takes_no_step_that_its_preview_lacked(model, workspace
     model.reply(write("a.txt"))
     model.reply(looking := Hold(), write("b.txt"))
     with Screen(workspace, environment, "run", "Write.") as screen:
-        assert looking.reached.wait(30)
+        assert looking.reached.wait(PATIENCE)
         screen.enter("/undo s1 --since")
         screen.shows("Undo as shown?")
         looking.release()

@@ -1,9 +1,12 @@
 import json
+import os
 import re
 import signal
+import time
 from pathlib import Path
 
 import psutil
+import pytest
 
 from midcourse.model.scripted.script import say
 from midcourse.rpc.mirror import Mirror
@@ -15,6 +18,20 @@ from tests.support.replies import acknowledge, bash, user_texts, write
 def read_until(process, text):
     while text not in (line := process.stdout.readline()):
         assert line, process.stderr.read()
+
+
+@pytest.fixture
+def mid_command(midcourse, model, tmp_path):
+    """Starts a run and returns once its command really runs, which is later than its step is shown."""
+    os.mkfifo(started := tmp_path / "started")
+    model.reply(bash(f"echo > {started}; {waiting_command()}"))
+
+    def start(*flags):
+        run = midcourse.start("run", "--permissions", "auto", *flags, "Work.")
+        started.read_text()
+        return run
+
+    return start
 
 
 def test_a_piped_task_runs_and_each_question_is_denied_and_reported(midcourse, model, workspace):
@@ -51,11 +68,9 @@ def test_with_no_model_a_piped_task_is_saved_and_nothing_is_requested(midcourse,
     assert Path(re.search(r"< (\S+)", refused.stderr)[1]).read_text() == "Only here."
 
 
-def test_a_users_pause_is_waited_out_and_a_limits_pause_is_a_failure(midcourse, model, workspace):
-    model.reply(bash(waiting_command()))
+def test_a_users_pause_is_waited_out_and_a_limits_pause_is_a_failure(midcourse, mid_command, model, workspace):
     model.reply(acknowledge(), write("a"))
-    run = midcourse.start("run", "--permissions", "auto", "--max-steps", "2", "Work.")
-    read_until(run, "s1")
+    run = mid_command("--max-steps", "2")
     assert "In flight" in midcourse("pause").stdout
     read_until(run, "[frozen]")
     assert midcourse("resume").stdout == "Resumed.\n"
@@ -67,18 +82,18 @@ def test_a_users_pause_is_waited_out_and_a_limits_pause_is_a_failure(midcourse, 
     assert "nobody is here to resume it" in err
 
 
-def test_sigint_ends_the_run_and_its_processes(midcourse, model):
-    model.reply(bash(waiting_command()))
-    run = midcourse.start("run", "--permissions", "auto", "--json", "Work.")
-    read_until(run, '"output": "waiting')
+def test_sigint_ends_the_run_and_its_processes(mid_command):
+    run = mid_command("--json")
     tree = descendants(run.pid)
     run.send_signal(signal.SIGINT)
     out, err = run.communicate(timeout=PATIENCE)
     assert run.returncode == 130
     assert json.loads(out.splitlines()[-1])["lastRun"]["outcome"] == "interrupted"
     assert "midcourse run --session" in err
-    psutil.wait_procs(running(tree), timeout=5)
-    assert running(tree) == []
+    deadline = time.monotonic() + PATIENCE
+    while left := running(tree):  # Only a parent can wait for a process.
+        assert time.monotonic() < deadline, left
+        time.sleep(0.01)
 
 
 def test_a_piped_task_over_the_limit_is_refused_and_never_cut_short(midcourse, model):
@@ -86,10 +101,8 @@ def test_a_piped_task_over_the_limit_is_refused_and_never_cut_short(midcourse, m
     assert model.requests == []
 
 
-def test_status_reads_a_session_whose_server_was_killed_and_changes_nothing(midcourse, model):
-    model.reply(bash(waiting_command()))
-    run = midcourse.start("run", "--permissions", "auto", "Work.")
-    read_until(run, "s1")
+def test_status_reads_a_session_whose_server_was_killed_and_changes_nothing(midcourse, mid_command):
+    run = mid_command()
     midcourse("queue", "Next.")
     assert json.loads(midcourse("status", "--json").stdout)["live"]
     psutil.Process(run.pid).children()[0].kill()

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import socket
 import sqlite3
 import subprocess
 import sys
@@ -12,7 +13,7 @@ import pytest
 
 from midcourse.model.scripted.server import ScriptedModel
 from midcourse.session.trust import Trust
-from tests.support.product import DUMMY_KEY, MIDCOURSE, NOWHERE, Server, clean_environment
+from tests.support.product import DUMMY_KEY, MIDCOURSE, Server, clean_environment
 from tests.support.replies import write
 
 
@@ -54,7 +55,9 @@ def test_a_sound_set_up_passes_with_one_tiny_request_and_leaves_nothing(doctor, 
 
 def test_missing_programs_get_their_remedies_and_only_git_is_needed(doctor, tmp_path):
     (tmp_path / "bin").mkdir()
-    status, checks = doctor(PATH=tmp_path / "bin", ANTHROPIC_BASE_URL=NOWHERE)
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        status, checks = doctor(PATH=tmp_path / "bin", ANTHROPIC_BASE_URL=f"http://127.0.0.1:{deaf.getsockname()[1]}")
     assert status == 1
     assert (checks["git"]["status"], checks["ripgrep"]["status"]) == ("broken", "warning")
     assert "install git" in checks["git"]["remedy"]

@@ -12,11 +12,8 @@ new=$(sed s/standard/express/ "$1")
 echo "$new" > "$1"
 echo "$1 ($(grep -o -e open -e cancelled "$1")): standard -> express"
 """
+UPGRADE_ALL = "for f in orders/*.json; do sh express.sh $f; sleep 0.6; done"
 UPGRADE_OPEN = "for f in $(grep -L cancelled orders/*.json); do sh express.sh $f; done"
-
-
-def upgrade_all(pace: float) -> str:
-    return f"for f in orders/*.json; do sh express.sh $f; sleep {pace}; done"
 
 
 class Tally(NamedTuple):

@@ -15,13 +15,13 @@ _CHANGED_BY_STEP = re.compile(r"\b(s\d+)\b")
 
 
 class DemoModel:
-    """`pace` is the seconds that the loop spends on each order, and `delay` those between a reply's chunks.
+    """`delay` is the seconds between a reply's chunks.
 
     A correction stops at `hold` before it acts, as a real model takes a moment.
     """
 
-    def __init__(self, pace: float, delay: float, hold: Hold) -> None:
-        self._loop, self._delay, self._hold = orders.upgrade_all(pace), delay, hold
+    def __init__(self, delay: float, hold: Hold) -> None:
+        self._delay, self._hold = delay, hold
 
     def __call__(self, request: Received) -> Script:
         return Script(self._reply(request), delay=self._delay)
@@ -35,7 +35,7 @@ class DemoModel:
         calls = [
             block for turn in request.messages for block in blocks_of(turn["content"]) if block["type"] == "tool_use"
         ]
-        loops = [each["id"] for each in calls if each["input"].get("command") == self._loop]
+        loops = [each["id"] for each in calls if each["input"].get("command") == orders.UPGRADE_ALL]
         if is_spoken_to:
             return self._correct(
                 [step for each in loops for step in _CHANGED_BY_STEP.findall(request.result(each))[:1]]
@@ -48,7 +48,7 @@ class DemoModel:
         if len(calls) == 1:
             return [
                 say("Each order has a `shipping` field. One loop will do all 41."),
-                call("bash", command=self._loop),
+                call("bash", command=orders.UPGRADE_ALL),
             ]
         if any(each["input"].get("command") == orders.UPGRADE_OPEN for each in calls):
             return [say("The open orders now ship express, and the cancelled ones are as they were.")]

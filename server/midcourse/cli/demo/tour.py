@@ -27,7 +27,7 @@ INTRO = (
     "real. The model is scripted, so no key is needed and nothing leaves this machine."
 )
 NEXT = "For real work, set ANTHROPIC_API_KEY or pass --local MODEL, and use `midcourse run` in your project."
-STEER_AT = "orders/07.json"
+STEER_AT = "orders/03.json"
 
 
 @click.command("demo")
@@ -42,7 +42,7 @@ def command() -> None:
         orders.create(folder)
         _forget_the_users_settings(folder.with_name("state"))
         hold = Hold()
-        model.respond = DemoModel(0.6, 0.06, hold) if guided else DemoModel(0.2, 0, hold)
+        model.respond = DemoModel(0.06 if guided else 0, hold)
         # The script's commands are fixed and stay in the folder, so the lack of a sandbox needs no question.
         mode = "auto" if anyio.run(sandbox_problem) else "reversible"
         settings = {"baseUrl": model.url, "apiKey": PLACEHOLDER_KEY, "model": "scripted", "permissions": mode}

@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING
 
+from prompt_toolkit.buffer import CompletionState
+from prompt_toolkit.completion import CompleteEvent
 from prompt_toolkit.filters import Condition, is_searching
 from prompt_toolkit.key_binding import ConditionalKeyBindings, KeyBindings, KeyBindingsBase, KeyPressEvent
 
@@ -47,10 +49,12 @@ def key_bindings(terminal: "Terminal") -> KeyBindingsBase:
 
     @keys.add("tab")
     def complete(event: KeyPressEvent) -> None:
-        if event.current_buffer.complete_state:
-            event.current_buffer.complete_next()
-        else:
-            event.current_buffer.start_completion(select_first=True)
+        buffer = event.current_buffer
+        if not buffer.complete_state:
+            # `start_completion` works in the background, and drops a Tab that arrives together with the text.
+            found = list(buffer.completer.get_completions(buffer.document, CompleteEvent(completion_requested=True)))
+            buffer.complete_state = CompletionState(buffer.document, found) if found else None
+        buffer.complete_next()
 
     @keys.add("c-j")
     def new_line(event: KeyPressEvent) -> None:
