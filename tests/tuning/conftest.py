@@ -42,7 +42,10 @@ def user_session(home, workspace):
         async with anyio.create_task_group() as tasks:
             host = Host(home, workspace, {}, tasks)
             try:
-                yield await host.open(None, "user")
+                session = await host.open(None, "user")
+                # A run that changes nothing can end before the first snapshot, which its cases need.
+                await session.recorder.until(lambda: session.services.workspace.ready)
+                yield session
             finally:
                 await host.close()
 
@@ -52,9 +55,8 @@ def user_session(home, workspace):
 @pytest.fixture
 def midcourse(home, workspace):
     def midcourse(*arguments, status=0, cwd=workspace, **environment):
-        done = subprocess.run(
-            [MIDCOURSE, *map(str, arguments)], cwd=cwd, env=os.environ | environment, capture_output=True, text=True
-        )
+        command = [MIDCOURSE, *map(str, arguments)]
+        done = subprocess.run(command, cwd=cwd, env=os.environ | environment, input="", capture_output=True, text=True)
         assert done.returncode == status, done.stderr
         assert "Traceback" not in done.stderr
         return done.stderr if status else json.loads(done.stdout) if "--json" in arguments else done.stdout

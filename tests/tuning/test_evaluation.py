@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from midcourse.core.errors import Refused
@@ -60,7 +62,7 @@ async def test_endpoints_failure_is_not_scored_as_the_tasks(rig, model, tmp_path
 
 def test_eval_stops_at_its_budget_compares_like_with_like_and_resumes(midcourse, model, tmp_path, workspace, sandbox):
     model.respond = agent(listens=lambda request: "c1.txt" not in request.text)
-    command = "eval", "--tasks", tiny_tasks(tmp_path, 2), "--jobs", 2
+    command = "eval", "--tasks", tiny_tasks(tmp_path, 2), "--jobs", 2, "--yes"
     first = midcourse(*command, "--trials", 4, "--json")
     assert (first["tasks"], first["stopped"], len(first["trials"])) == (1, "4 trials", 3)
     asked = len(model.requests)
@@ -76,8 +78,15 @@ def test_eval_stops_at_its_budget_compares_like_with_like_and_resumes(midcourse,
     assert list(workspace.iterdir()) == []
 
 
+def test_nothing_is_spent_without_consent_or_a_budget_that_can_be_kept(midcourse, model):
+    assert re.search(r"(?s)up to 300 trials with claude.*\$\d.*--max-cost.*--yes", midcourse("tune", status=1))
+    assert "up to 3 trials" in midcourse("eval", "--only", "other-port", status=1)
+    assert "No price is known" in midcourse("tune", "--model", "homemade", "--max-cost", 1, status=1)
+    assert model.requests == []
+
+
 def test_eval_refuses_to_run_anything_outside_the_sandbox(midcourse, model, tmp_path):
     assert "sandbox" in midcourse("eval", "--permissions", "auto", status=1)
     assert "sandbox" in midcourse("eval", status=1, MIDCOURSE_MCP_SERVERS='{"a": {"command": "true"}}')
-    assert "need the sandbox" in midcourse("eval", status=1, PATH=str(tmp_path))
+    assert "need the sandbox" in midcourse("eval", "--yes", status=1, PATH=str(tmp_path))
     assert model.requests == []

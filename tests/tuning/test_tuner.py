@@ -25,7 +25,7 @@ def test_tuner_recovers_from_a_bad_policy_across_a_resume(midcourse, model, stor
     command = "tune", "--tasks", tiny_tasks(tmp_path, 5, 5), "--vary", "notice", "--vary", "attach_summary", "--jobs", 2
     assert "Stopped at the budget of 8 trials" in midcourse(*command, "--trials", 8)
     assert store.load() == (BAD, None)
-    report = midcourse(*command, "--json")
+    report = midcourse(*command, "--tokens", 10**9, "--json")
     assert [each["verdict"] for each in report["rounds"]] == ["confirmed", "too few failures"]
     assert report["rounds"][0]["heldOut"] | {"sample": 5, "better": 5, "p": 1 / 32} == report["rounds"][0]["heldOut"]
     assert store.load() == (Policy(attach_summary=False), None)
@@ -37,7 +37,7 @@ def test_tuner_recovers_from_a_bad_policy_across_a_resume(midcourse, model, stor
 def test_model_proposes_a_wording_from_the_searched_failures_only(midcourse, model, store, tmp_path, sandbox):
     wording = "Stop at once, and call acknowledge."
     model.respond = agent(lambda request: wording in request.tail_text, f"Try <notice>{wording}</notice>")
-    command = "tune", "--tasks", tiny_tasks(tmp_path, 5, 5), "--vary", "notice", "--jobs", 2
+    command = "tune", "--tasks", tiny_tasks(tmp_path, 5, 5), "--vary", "notice", "--jobs", 2, "--yes"
     assert "is confirmed" in midcourse(*command, "--dry-run")
     assert store.load() == (Policy(), None)
     assert "Promoted 1 change" in midcourse(*command)
@@ -50,7 +50,7 @@ def test_tuner_promotes_nothing_when_candidates_differ_only_by_noise(midcourse, 
     dice = random.Random(1)
     model.respond = agent(listens=lambda request: dice.random() < 0.4)
     varied = "--vary", "notice_place", "--vary", "undo_reach"
-    report = midcourse("tune", "--tasks", tiny_tasks(tmp_path, 10, 5), *varied, "--json")
+    report = midcourse("tune", "--tasks", tiny_tasks(tmp_path, 10, 5), *varied, "--yes", "--json")
     (round_,) = report["rounds"]
     assert any(each["better"] > each["worse"] for each in round_["candidates"])
     assert round_["verdict"] in ("within noise", "not confirmed")
@@ -58,7 +58,7 @@ def test_tuner_promotes_nothing_when_candidates_differ_only_by_noise(midcourse, 
 
 
 def test_too_few_tasks_are_refused_before_any_is_run(midcourse, model, tmp_path, sandbox):
-    assert "at least 5" in midcourse("tune", "--tasks", tiny_tasks(tmp_path, 5, 4), status=1)
+    assert "at least 5" in midcourse("tune", "--tasks", tiny_tasks(tmp_path, 5, 4), "--yes", status=1)
     assert model.requests == []
 
 

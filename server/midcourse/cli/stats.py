@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from midcourse.cli.lines import Line, count, echo, echo_json, one_line
+from midcourse.cli.locate import stored_workspace
 from midcourse.cli.options import json_option
 from midcourse.core.errors import Refused
 from midcourse.core.view import wire_name
@@ -62,7 +63,7 @@ def as_data(value: Any) -> dict[str, Any]:
 
 
 def recorded_sessions(home: Home, everywhere: bool) -> list[SessionRecord]:
-    sessions, problems = read_sessions(home.journals(None if everywhere else Path.cwd()))
+    sessions, problems = read_sessions(home.journals(None if everywhere else stored_workspace()))
     echo((Line(f"Left out: {problem}", "warn") for problem in problems), err=True)
     return sessions
 

@@ -10,10 +10,11 @@ from typing import Any
 import anyio
 import click
 
-from midcourse.cli.eval import Plan, open_lab, outcome, policy_in_force, stopped_line, trial_options
 from midcourse.cli.lines import Line, count, echo, echo_json
+from midcourse.cli.locate import here
 from midcourse.cli.options import json_option
 from midcourse.cli.stats import all_option, as_data, find_case, recorded_sessions
+from midcourse.cli.trials import Plan, agree_to_cost, open_lab, outcome, policy_in_force, stopped_line, trial_options
 from midcourse.session.layout import Home
 from midcourse.session.policy_store import History, PolicyStore, changes_of
 from midcourse.tuning.candidates import CHOICES
@@ -57,6 +58,7 @@ def command(
 
     A candidate is promoted only if it beats the current policy by more than the noise, and does so again on tasks and
     cases that the search never saw. Trials run in the sandbox, in throwaway folders, and use your model's tokens.
+    Without a budget, it shows the likely cost and asks first.
     """
     if show + revert + bool(replay) > 1 or (revert and dry_run):
         raise click.UsageError("Give only one of --show, --revert, --replay and --dry-run.")
@@ -72,13 +74,14 @@ def command(
         moves = ", ".join(trial.moves) or "nothing"
         echo_json(as_data(trial)) if as_json else echo(f"The replay {outcome(trial)}.\nThe agent called: {moves}")
     else:
+        agree_to_cost(home, plan)
         tuning = anyio.run(_tune, home, plan, fields, everywhere, dry_run)
         echo_json(_report_data(tuning)) if as_json else echo(_report(tuning))
 
 
 async def _replay(home: Home, plan: Plan, case: str) -> Trial:
     recorded = None if Path(case).is_dir() else find_case(home, case)
-    async with open_rig(home, Path.cwd(), plan.overrides, plan.limits) as rig:
+    async with open_rig(home, here(), plan.overrides, plan.limits) as rig:
         rig.transcripts, policy = plan.transcripts, policy_in_force(home)
         return await (
             replay_recorded(rig, home, recorded, policy) if recorded else replay_case(rig, Path(case), policy)

@@ -207,12 +207,8 @@ class Bench:
 
 class Rig:
     def __init__(self, loaded: LoadedSettings, model: Model, limits: Limits, folder: Path, home: Home) -> None:
-        self.settings, self.limits, self.folder, self.model_name = (
-            loaded.settings,
-            limits,
-            folder,
-            loaded.settings.model,
-        )
+        self.settings, self.model_name = loaded.settings, loaded.settings.model
+        self.limits, self.folder = limits, folder
         self.overrides = self.settings.model_dump(by_alias=True, include=CARRIED_OVER) | {
             "permissions": "reversible",
             "apiKey": loaded.api_key,
@@ -249,21 +245,25 @@ def _keep(folder: Path, name: str, events: Sequence[ev.Event]) -> None:
         raise Refused(f"{folder} cannot be written ({error.strerror}). Choose another for --transcripts.") from None
 
 
-@asynccontextmanager
-async def open_rig(home: Home, workspace: Path, overrides: Mapping[str, Any], limits: Limits) -> AsyncIterator[Rig]:
+def trial_settings(home: Home, workspace: Path, overrides: Mapping[str, Any]) -> LoadedSettings:
     """With the model that a session in `workspace` would use. Nothing else of that folder is read."""
     if overrides.get("permissions", "reversible") != "reversible" or overrides.get("mcpServers"):
         raise Refused("Trials run nothing outside the sandbox. Drop --permissions and --mcp-servers.")
     if os.environ.get("MIDCOURSE_MCP_SERVERS", "").strip():
         raise Refused("MCP servers run outside the sandbox, so trials cannot have them. Unset MIDCOURSE_MCP_SERVERS.")
     loaded = load_settings(workspace, overrides, os.environ, home.config, Trust(home.state))
-    endpoint = Endpoint(loaded.settings.provider, loaded.settings.base_url, loaded.api_key)
-    if problem := endpoint.problem():
+    if problem := loaded.endpoint.problem():
         raise Refused(problem)
+    return loaded
+
+
+@asynccontextmanager
+async def open_rig(home: Home, workspace: Path, overrides: Mapping[str, Any], limits: Limits) -> AsyncIterator[Rig]:
+    loaded = trial_settings(home, workspace, overrides)
     if problem := await sandbox_problem():
         raise Refused(f"Trials run code that a model wrote, unwatched, so they need the sandbox. {problem}")
     with tempfile.TemporaryDirectory(prefix="midcourse-", ignore_cleanup_errors=True) as folder:
-        async with Model(endpoint) as model:
+        async with Model(loaded.endpoint) as model:
             await model.warm(loaded.settings.model)
             try:
                 yield Rig(loaded, model, limits, Path(folder).resolve(), home)
