@@ -95,6 +95,8 @@ async def test_history_commands_work_on_a_live_session_and_a_stored_one(midcours
         assert (workspace.parent / "then" / "a.txt").read_text() == "one\n"
         assert f"{session.id} " in (listed := midcourse("sessions").stdout) and "[live] Write two files." in listed
 
+    (workspace / ".midcourse.toml").write_text("modle = [")
+    assert f"{create} Write a" in midcourse("timeline").stdout
     midcourse("undo", create, "--also", change, "--yes")
     assert not first.exists() and second.exists()
     assert "## Task" in midcourse("sessions", "export").stdout

@@ -10,11 +10,11 @@ import click
 from midcourse.cli import describe
 from midcourse.cli.client import Client
 from midcourse.cli.lines import echo, echo_json
-from midcourse.cli.locate import any_session, here
+from midcourse.cli.locate import any_session, current_view, here
 from midcourse.cli.options import confirm, json_option, session_option, yes_option
 from midcourse.cli.undoing import check_unchanged, does_something, later_steps, pinned, rollback_params, undo_options
 from midcourse.core.errors import Refused
-from midcourse.rpc.mirror import Json
+from midcourse.rpc.mirror import Json, Mirror
 
 dry_run_option = click.option("--dry-run", "-n", is_flag=True, help="Only show the preview.")
 
@@ -24,12 +24,11 @@ dry_run_option = click.option("--dry-run", "-n", is_flag=True, help="Only show t
 @session_option
 def timeline(as_json: bool, session: str | None) -> None:
     """List the goals, subtasks and steps, with the ids that diff and undo take."""
-    with any_session(session, "observer") as client:
-        view = client.follow()
-        if as_json:
-            echo_json({"plan": view["plan"], "steps": view["steps"]})
-        else:
-            echo(describe.timeline(view))
+    view = current_view(session)
+    if as_json:
+        echo_json({"plan": view["plan"], "steps": view["steps"]})
+    else:
+        echo(describe.timeline(Mirror(view)))
 
 
 @click.command()

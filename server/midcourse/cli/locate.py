@@ -68,7 +68,15 @@ def find_stored(session_id: str | None) -> tuple[Path, Path]:
     raise Refused(f"{workspace} has no session yet. Start one with `midcourse run`.")
 
 
-def stored_view(session_id: str | None) -> Json:
+def current_view(session_id: str | None) -> Json:
+    """The live session's or else the stored one's, with `live` to say which."""
+    if live := find_live(session_id):
+        with join(live, "observer") as client:
+            return dict(client.ask("state"), live=True)
+    return dict(_stored_view(session_id), live=False)
+
+
+def _stored_view(session_id: str | None) -> Json:
     """Read with no server, which would hold the session and write to it. Settings belong to a server, so are empty."""
     from midcourse.core.events import StepEnded
     from midcourse.rpc.encoding import to_json
@@ -85,7 +93,7 @@ def stored_view(session_id: str | None) -> Json:
 
 @contextmanager
 def any_session(session_id: str | None, role: str) -> Iterator[Client]:
-    """The live session or, with a server started for it, the stored one."""
+    """The live session or, with a server started for it, the stored one. That server reads no settings."""
     if live := find_live(session_id):
         with join(live, role) as client:
             yield client
@@ -93,7 +101,7 @@ def any_session(session_id: str | None, role: str) -> Iterator[Client]:
     from midcourse.cli.child import open_session
 
     workspace, journal = find_stored(session_id)
-    with open_session(workspace, {}, COMMAND_LINE, journal.parent.name) as client:
+    with open_session(workspace, {"historyOnly": True}, COMMAND_LINE, journal.parent.name) as client:
         yield client
 
 

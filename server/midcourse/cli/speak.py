@@ -7,7 +7,7 @@ import click
 
 from midcourse.cli import describe
 from midcourse.cli.lines import echo, echo_json
-from midcourse.cli.locate import find_live, join, require_live, stored_view
+from midcourse.cli.locate import current_view, join, require_live
 from midcourse.cli.options import agent_option, attach_option, json_option, session_option
 from midcourse.core.errors import Refused
 from midcourse.core.limits import MAX_TEXT_BYTES, checked_text
@@ -115,12 +115,10 @@ def resume(agent: str | None, session: str | None) -> None:
 @session_option
 def status(as_json: bool, session: str | None) -> None:
     """Show what the live session is doing, or else how the newest was left. --json prints the whole view."""
-    if live := find_live(session):
-        with join(live, "observer") as client:
-            view = client.ask("state")
-    else:
-        view = stored_view(session)
+    view = current_view(session)
     if as_json:
-        return echo_json(view | {"live": bool(live)}, indent=None)
+        return echo_json(view, indent=None)
     echo(describe.status(Mirror(view)))
-    return None if live else echo(f"It is not live. `midcourse run --session {view['sessionId']}` resumes it.")
+    if not view["live"]:
+        echo(f"It is not live. `midcourse run --session {view['sessionId']}` resumes it.")
+    return None

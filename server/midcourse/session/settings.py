@@ -136,12 +136,16 @@ _Layer = dict[str, Any]
 _KEYS = {to_camel(name): name for name in Settings.model_fields}
 _LIMITS = ("max_steps", "max_cost", "max_agents", "supervisor_max_tokens")
 _STRICTEST_FIRST = ("ask", "reversible", "auto")
+_HISTORY_ONLY = LoadedSettings(Settings(permissions="ask", supervisor="off", snapshot_quota_mb=2**30))
+"""To look back and undo: no model and no MCP server. The user's quota is unknown, so no checkpoint is pruned."""
 
 
 def load_settings(
     workspace: Path, overrides: Mapping[str, Any], environ: Mapping[str, str], config_dir: Path, trust: Trust
 ) -> LoadedSettings:
     given = {key: value for key, value in overrides.items() if value not in (None, "")}
+    if given.pop("historyOnly", None) is True:
+        return _HISTORY_ONLY
     api_key = _api_key(given.pop("apiKey", None) or environ.get(_KEY_VARIABLE, ""))
     stronger = _merged([*_environment(environ), _checked(given, "The flags or editor settings", also=["apiKey"])])
     user = _checked(read_toml(config_dir / USER_FILE), config_dir / USER_FILE)
