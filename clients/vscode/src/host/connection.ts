@@ -91,16 +91,19 @@ export class Connection {
     const command = await findServer(this.context);
     if (!command) return this.set({ state: "missing" });
     log.info(`Starting ${command} serve`);
-    // The language client's `start` does not always settle when the process ends under it.
-    let endedEarly: (error: Error) => void;
-    const ended = new Promise<never>((_, reject) => (endedEarly = reject));
-    const failure = new Error("The server ended as it started. The logs say why.");
-    const server: Server = new Server(command, await initializationOptions(this.context.secrets), {
-      updated: (update) => this.server === server && this.owner.updated(update),
-      crashed: () => (this.current === server ? this.crashed() : endedEarly(failure)),
-    });
+    const options = await initializationOptions(this.context.secrets);
+    const server: Server = new Server(
+      command,
+      options,
+      (update) => this.server === server && this.owner.updated(update),
+    );
     this.server = server;
-    await Promise.race([ended, server.start().then(() => this.owner.prepare(server))]);
+    // The language client's `start` does not always settle when the process ends under it.
+    const endedEarly = server.gone.then(() => {
+      throw new Error("The server ended as it started. The logs say why.");
+    });
+    await Promise.race([endedEarly, server.start().then(() => this.owner.prepare(server))]);
+    void server.gone.then(() => this.server === server && this.crashed());
     this.set({ state: "ready" });
   }
 

@@ -18,7 +18,11 @@ const STOP_PATIENCE_MS = 15_000;
 
 /** One `midcourse serve` process. The base class sends any delayed `didChange` ahead of each request. */
 export class Server extends LanguageClient {
-  constructor(command: string, options: object, events: { updated(update: Update): void; crashed(): void }) {
+  /** Settles when the process has crashed or been ended. */
+  readonly gone: Promise<void>;
+  private markGone!: () => void;
+
+  constructor(command: string, options: object, updated: (update: Update) => void) {
     super(
       "midcourse",
       "Midcourse",
@@ -32,12 +36,13 @@ export class Server extends LanguageClient {
         errorHandler: {
           error: () => ({ action: ErrorAction.Continue, handled: true }),
           closed: () => {
-            events.crashed();
+            this.markGone();
             return { action: CloseAction.DoNotRestart, handled: true, message: "The server ended unexpectedly." };
           },
         },
       },
     );
+    this.gone = new Promise((resolve) => (this.markGone = resolve));
     this.registerFeature({
       fillClientCapabilities(capabilities) {
         capabilities.experimental = { midcourseSave: true };
@@ -48,7 +53,7 @@ export class Server extends LanguageClient {
       clear() {},
       getState: () => ({ kind: "static" }),
     });
-    this.onNotification("midcourse/update", (update: Update) => events.updated(update));
+    this.onNotification("midcourse/update", updated);
     this.onRequest("midcourse/save", async ({ uri }: SaveParams): Promise<Saved> => {
       return { saved: await saveAsItIs(this.protocol2CodeConverter.asUri(uri)) };
     });
@@ -67,6 +72,7 @@ export class Server extends LanguageClient {
 
   async end(): Promise<void> {
     if (this.isRunning()) await this.dispose(STOP_PATIENCE_MS).catch((error) => this.error("Stopping failed.", error));
+    this.markGone();
   }
 
   /** No pop-up, as the sidebar says what went wrong, and no stack to bury the server's own last words. */

@@ -52,18 +52,17 @@ export class Session {
   }
 
   async request<M extends Method>(method: M, params: Params<M>): Promise<Result<M>> {
-    const server = await this.server();
-    const session = method === "sessions" ? {} : { sessionId: this.id };
-    return server.ask(method, { ...session, ...params });
+    return this.ask(await this.server(), method, params);
   }
 
   /** If the server dies before it answers, the message goes to the next one. Its id makes that harmless. */
   async say(verb: Verb, message: Message): Promise<Accepted> {
+    const server = await this.server();
     try {
-      return await this.request(verb, message);
+      return await this.ask(server, verb, message);
     } catch (error) {
       if (isRefusal(error)) throw error;
-      await new Promise(setImmediate); // The crash is reported just after the requests that it cut off.
+      await server.gone; // A write can fail well before the crash is reported.
       return this.request(verb, message);
     }
   }
@@ -78,6 +77,11 @@ export class Session {
     });
     this.switching = switched.catch(() => undefined);
     return switched;
+  }
+
+  private ask<M extends Method>(server: Server, method: M, params: Params<M>): Promise<Result<M>> {
+    const session = method === "sessions" ? {} : { sessionId: this.id };
+    return server.ask(method, { ...session, ...params });
   }
 
   private async server(): Promise<Server> {

@@ -9,7 +9,7 @@ import type { Session } from "./session";
 import { needsKey, setting } from "./settings";
 import { SidebarCalls } from "./sidebarCalls";
 
-export const SIDEBAR = "midcourse.chat";
+const SIDEBAR = "midcourse.chat";
 const BATCH_MS = 30;
 
 /** Keeps the webview told of the session, and answers its calls. */
@@ -55,9 +55,12 @@ export class Sidebar implements vscode.WebviewViewProvider {
     this.session.connection.wake();
   }
 
-  /** Bring the sidebar into view, and give it `message` as soon as it can take it. */
+  /**
+   * Bring the sidebar into view, and give it `message` as soon as it can take it. One that is in view takes the focus
+   * itself: VS Code would hand it over in stages, and the last could pull the user back from wherever they went next.
+   */
   async show(message: ToSidebar): Promise<void> {
-    await vscode.commands.executeCommand(`${SIDEBAR}.focus`);
+    if (!this.view?.visible) await vscode.commands.executeCommand(`${SIDEBAR}.focus`);
     if (this.listening) this.post(message);
     else this.waiting.push(message);
   }

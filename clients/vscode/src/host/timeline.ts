@@ -1,5 +1,5 @@
 import * as vscode from "vscode";
-import { partOf } from "../shared/mirror";
+import { type Change, partOf } from "../shared/mirror";
 import { inert, nodeIcon, stepIcon, stepMarks } from "../shared/text";
 import { type Branch, timelineTree } from "../shared/tree";
 import type { Session } from "./session";
@@ -7,12 +7,17 @@ import type { Session } from "./session";
 const REFRESH_MS = 300;
 const { Collapsed, Expanded, None } = vscode.TreeItemCollapsibleState;
 
-/** The native tree of goals, phases, subtasks and steps. Its menus pass a `Branch` to the commands. */
+/**
+ * The native tree of goals, phases, subtasks and steps. Its menus pass a `Branch` to the commands, or nothing during a
+ * refresh, so it is refreshed as seldom as can be.
+ */
 export class Timeline implements vscode.TreeDataProvider<Branch> {
   private readonly changed = new vscode.EventEmitter<void>();
   readonly onDidChangeTreeData = this.changed.event;
   private timer: NodeJS.Timeout | undefined;
-  private canRedo = false;
+  /** VS Code has yet to ask for the tree as it is now, which it puts off for as long as the view is hidden. */
+  private isStale = false;
+  private readonly stepLooks = new Map<string, string>();
 
   constructor(
     context: vscode.ExtensionContext,
@@ -20,17 +25,24 @@ export class Timeline implements vscode.TreeDataProvider<Branch> {
   ) {
     context.subscriptions.push(
       vscode.window.createTreeView("midcourse.timeline", { treeDataProvider: this, showCollapseAll: true }),
-      session.onReplace(() => this.refresh()),
+      session.onReplace(() => {
+        this.stepLooks.clear();
+        this.offerRedo();
+        this.refresh();
+      }),
       session.onChange((changes) => {
-        const touched = changes.some((each) => ["plan", "steps"].includes(partOf(each)));
-        if (touched || this.canRedo !== session.mirror?.fields.canRedo) this.refresh();
+        if (changes.some((each) => each.op === "set" && each.field === "canRedo")) this.offerRedo();
+        if (changes.filter((each) => this.shows(each)).length) this.refresh();
       }),
     );
   }
 
   getChildren(branch?: Branch): Branch[] {
+    if (branch) return branch.children;
+    this.isStale = false;
+    clearTimeout(this.timer);
     const { mirror } = this.session;
-    return branch?.children ?? (mirror ? timelineTree(mirror.all("plan"), mirror.all("steps")) : []);
+    return mirror ? timelineTree(mirror.all("plan"), mirror.all("steps")) : [];
   }
 
   getTreeItem(branch: Branch): vscode.TreeItem {
@@ -66,13 +78,21 @@ export class Timeline implements vscode.TreeDataProvider<Branch> {
     };
   }
 
+  /** Most changes to a step are only more output. */
+  private shows(change: Change): boolean {
+    if (change.op !== "put" || change.list !== "steps") return ["plan", "steps"].includes(partOf(change));
+    const look = JSON.stringify({ ...change.item, output: "", diff: "" });
+    const before = this.stepLooks.get(change.item.id);
+    this.stepLooks.set(change.item.id, look);
+    return look !== before;
+  }
+
   private refresh(): void {
-    this.timer ??= setTimeout(() => {
-      this.timer = undefined;
-      this.changed.fire();
-      const canRedo = this.session.mirror?.fields.canRedo ?? false;
-      if (canRedo !== this.canRedo) void vscode.commands.executeCommand("setContext", "midcourse.canRedo", canRedo);
-      this.canRedo = canRedo;
-    }, REFRESH_MS);
+    if (!this.isStale) this.timer = setTimeout(() => this.changed.fire(), REFRESH_MS);
+    this.isStale = true;
+  }
+
+  private offerRedo(): void {
+    void vscode.commands.executeCommand("setContext", "midcourse.canRedo", this.session.mirror?.fields.canRedo);
   }
 }

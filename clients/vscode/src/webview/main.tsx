@@ -1,7 +1,8 @@
 import { render } from "preact";
 import type { ToSidebar } from "../shared/bridge";
 import { App } from "./App";
-import { attach, focusBox, recoverDraft } from "./composer/draft";
+import { attach, recoverDraft } from "./composer/draft";
+import { focusBox, takeFocus } from "./focus";
 import { answered, vscode } from "./host";
 import { applyChanges, link, replaceView, surroundings, undoScope } from "./store";
 
@@ -22,13 +23,14 @@ function receive(message: ToSidebar): void {
       break;
     case "attach":
       attach(message.attachments);
-      focusBox();
+      takeFocus();
       break;
     case "previewUndo":
       undoScope.value = message.scope;
+      takeFocus();
       break;
     case "focus":
-      focusBox();
+      takeFocus();
       break;
     case "answer":
       answered(message);

@@ -66,7 +66,6 @@ scenario("the active file goes with a message unless it is switched off, and a s
   await chip.click();
   await user.code.click();
   await user.page.keyboard.press("Control+a");
-  await user.page.locator(".statusbar-item", { hasText: "selected" }).waitFor();
   await user.chord("a");
   await user.button("Remove active.txt:1").waitFor();
   await user.closeEditors();

@@ -1,12 +1,11 @@
 import assert from "node:assert/strict";
-import { acknowledge, call, edit, hold } from "../support/model";
+import { acknowledge, bash, call, edit, hold } from "../support/model";
 import { eventually } from "../support/user";
-import { editor, model, scenario, user } from "./fixture";
+import { model, scenario, user } from "./fixture";
 
 const unsavedTabs = () => user.page.locator(".tab.dirty").count();
 
 scenario("unsaved buffers, in front and behind, are edited and saved without formatting", async () => {
-  editor.configure({ "editor.formatOnSave": true, "files.trimTrailingWhitespace": true });
   for (const name of ["behind.txt", "front.txt"]) {
     user.write(name, "old   \n");
     await user.openFile(name);
@@ -16,13 +15,14 @@ scenario("unsaved buffers, in front and behind, are edited and saved without for
   await user.run();
   assert.deepEqual([user.read("behind.txt"), user.read("front.txt")], ["typed new   \n", "typed new   \n"]);
   await eventually(unsavedTabs, 0);
-  assert.match(await user.page.locator(".tab.active").innerText(), /front\.txt/);
-  assert.match(await user.code.innerText(), /typed\snew/);
+  await user.page.locator(".tab.active", { hasText: "front.txt" }).waitFor();
+  await user.code.getByText(/typed\snew/).waitFor();
 
   // The setting was in force: an ordinary save does trim.
   await user.code.click();
   await user.page.keyboard.press("Control+s");
   await eventually(() => user.read("front.txt"), "typed new\n");
+  await eventually(unsavedTabs, 0);
   await user.closeEditors();
 });
 
@@ -46,17 +46,19 @@ scenario("a steer straight after typing sees the buffer's latest text", async ()
 scenario("a language server's new error reaches the agent once", async () => {
   user.write("data.json", '{"a": 1}\n');
   await user.openFile("data.json");
-  await model.script(
-    [edit("data.json", "1", "")],
-    [hold("broken"), call("list_files")],
-    [call("list_files", { path: "." })],
-  );
+  await model.script([edit("data.json", "1", "")], [hold("0"), bash("echo 0")]);
   await user.say("Break it.");
   await user.page.locator(".squiggly-error").first().waitFor({ state: "attached" });
-  await user.say("Anything wrong?"); // Its answer shows that the server has read what was sent before it.
-  await model.release("broken");
-  await user.idle();
-  const told = (await model.tails()).filter((tail) => tail.includes("Value expected"));
-  assert.equal(told.length, 1);
+
+  // Extensions hear of an error some time after it is drawn, so the agent works on until it is told.
+  let turn = 0;
+  async function timesToldAfterATurn(): Promise<number> {
+    await model.reply([hold(`${turn + 1}`), bash(`echo ${turn + 1}`)]);
+    await model.release(`${turn}`);
+    await model.reached(`${++turn}`);
+    return (await model.tails()).filter((tail) => tail.includes("Value expected")).length;
+  }
+  await eventually(timesToldAfterATurn, 1);
+  assert.equal(await timesToldAfterATurn(), 1);
   await user.closeEditors();
 });

@@ -10,15 +10,13 @@ scenario(
     await user.say("Work.");
     await model.reached();
     await user.say("Queued before.");
-    const server = editor.midcoursePid();
-    assert.ok(server);
-    process.kill(server, "SIGSTOP");
+    editor.signalMidcourse("SIGSTOP");
     await user.box.fill("On its way.");
     await user.box.press("Alt+Enter");
     await user.box.press("Alt+Enter");
     await user.box.pressSequentially("A draft");
     assert.equal(await user.box.inputValue(), "On its way.A draft");
-    process.kill(server, "SIGKILL");
+    editor.signalMidcourse("SIGKILL");
     await user.seesQueue(["On its way.", "Queued before."]);
     await user.sees("The queue is paused.");
     await eventually(() => user.box.inputValue(), "A draft");

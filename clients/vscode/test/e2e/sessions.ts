@@ -1,11 +1,16 @@
 import assert from "node:assert/strict";
+import type { Locator } from "playwright-core";
 import { eventually } from "../support/user";
 import { model, scenario, user } from "./fixture";
 
-async function fromPicker(title: string, action?: string): Promise<void> {
+async function findInPicker(title: string): Promise<Locator> {
   await user.command("Midcourse: Sessions");
   await user.page.getByPlaceholder("Choose a session to resume").fill(title);
-  const row = user.page.locator(".quick-input-list .monaco-list-row", { hasText: title });
+  return user.page.locator(".quick-input-list .monaco-list-row:visible", { hasText: title });
+}
+
+async function fromPicker(title: string, action?: string): Promise<void> {
+  const row = await findInPicker(title);
   await row.hover();
   await (action ? row.getByLabel(action) : row).click();
 }
@@ -30,12 +35,12 @@ scenario("a session is resumed, exported and deleted from the picker", async () 
   await user.sees("A memorable answer.");
   await fromPicker("A memorable task", "Export as Markdown");
   await user.code.getByText("A memorable answer.").waitFor();
-  await user.command("View: Revert and Close Editor");
+  await user.closeEditors("View: Revert and Close Editor");
   await fromPicker("A memorable task", "Delete");
   await user.answerDialog("Delete");
-  await user.page.getByText("The session is deleted.").waitFor();
-  await user.command("Midcourse: Sessions");
-  await user.page.getByPlaceholder("Choose a session to resume").fill("A memorable task");
-  await eventually(() => user.page.locator(".quick-input-list .monaco-list-row:visible").count(), 0);
-  await user.page.keyboard.press("Escape");
+  await eventually(async () => {
+    const listed = await (await findInPicker("A memorable task")).count();
+    await user.page.keyboard.press("Escape");
+    return listed;
+  }, 0);
 });

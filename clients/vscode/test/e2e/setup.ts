@@ -14,10 +14,10 @@ function sitePackages(environment: string): string {
 }
 
 scenario("the key from secret storage reaches the model, and no settings file", async () => {
-  const server = editor.midcoursePid();
+  const [server] = editor.midcoursePids();
   await user.command("Midcourse: Set API Key");
   await user.answerInput("Anthropic API key", "sk-dummy-from-secret-storage");
-  await eventually(() => editor.midcoursePid() === server, false);
+  await eventually(() => editor.midcoursePids().includes(server!), false);
   await user.run("Use the key.");
   assert.equal((await model.heard("Use the key.")).key, "sk-dummy-from-secret-storage");
   for (const scope of ["User", "Machine"]) {
@@ -51,7 +51,9 @@ scenario("a multi-root workspace starts nothing until it is trusted, then both f
   put(join(editor.root, "first/near.txt"), "");
   put(join(other, "far.txt"), "Far words.\n");
   put(workspace, JSON.stringify({ folders: [{ path: "first" }, { path: "other" }] }));
-  // A window sometimes comes up without the folders of a workspace file that it opens for the first time.
+  const earlier = editor.midcoursePids();
+  // VS Code starts from its cached copy of a remote workspace file, which is empty the first time, and misses the real
+  // one if that arrives in the midst of its start. The copy is made all the same, so the second window has the folders.
   await eventually(async () => {
     await user.page.goto(`${editor.url}?workspace=${workspace}`);
     const file = user.page.getByRole("treeitem", { name: "far.txt" });
@@ -61,7 +63,7 @@ scenario("a multi-root workspace starts nothing until it is trusted, then both f
   }, true);
   await user.showSidebar();
   await user.button("Manage Workspace Trust").waitFor();
-  await eventually(() => editor.midcoursePid(), undefined);
+  assert.ok(editor.midcoursePids().every((pid) => earlier.includes(pid)));
   await user.trustWorkspace();
   await model.script([write(join(other, "made.txt"))]);
   await user.box.pressSequentially("Use @far");

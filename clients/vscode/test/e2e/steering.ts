@@ -82,12 +82,16 @@ scenario("a steer freezes the command, and the user can continue or stop it", as
   await user.say("Run it.");
   const step = user.step("echo begun");
   await step.locator(".output", { hasText: "begun" }).waitFor();
+  // A steer's report follows it, and moves the buttons.
+  const reports = () => user.region("Progress report").count();
   await user.say("Wait.", "Alt+Enter");
+  await eventually(reports, 1);
   await step.getByText("Frozen where it stood.").waitFor();
   user.write("go", "");
   await user.button("Continue", step).click();
   await step.locator(".output", { hasText: "thawed" }).waitFor();
   await user.say("Wait again.", "Alt+Enter");
+  await eventually(reports, 2);
   await user.button("Stop", step).click();
   await step.locator(".mark", { hasText: "stopped" }).waitFor();
 });

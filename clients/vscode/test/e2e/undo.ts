@@ -9,6 +9,9 @@ import { editor, model, scenario, user } from "./fixture";
 
 const preview = () => user.region("Undo preview");
 
+/** VS Code loses a click on a tree that it is refreshing, so the tests first wait for the last change to show. */
+const timelineShowsUndone = (steps: number) => eventually(() => user.timelineRow("undone").count(), steps);
+
 async function fromTimeline(row: string, action: string): Promise<void> {
   await user.timelineRow(row).hover();
   await user.timelineRow(row).getByLabel(action).click();
@@ -25,8 +28,9 @@ scenario(
     user.write("early.txt", "before\n");
     const plan = call("plan", { subtasks: [{ title: "The subtask", phase: "The phase", status: "active" }] });
     await model.script([plan, edit("early.txt", "before", "after"), write("middle.txt"), write("late.txt")]);
-    await user.run("The goal");
     await user.showTimeline(true);
+    await user.run("The goal");
+    await user.timelineRow("The goal").locator(".codicon-pass").waitFor();
     const levels = ["The goal", "The phase", "The subtask", "Edit early.txt"].map((row) =>
       user.timelineRow(row).getAttribute("aria-level"),
     );
@@ -41,8 +45,10 @@ scenario(
     assert.equal(user.read("early.txt"), "after\n");
     await apply();
     assert.deepEqual([user.read("early.txt"), user.read("late.txt")], ["before\n", "text\n"]);
+    await timelineShowsUndone(1);
     await user.button("Redo").click();
     await apply("Redo");
+    await timelineShowsUndone(0);
     assert.equal(user.read("early.txt"), "after\n");
 
     await fromTimeline("Write middle.txt", "Undo Since…");
@@ -102,13 +108,14 @@ scenario("a key undoes the last step, and a checkpoint becomes a stash or a work
   git("init", "--quiet");
   git("commit", "--quiet", "--allow-empty", "--message", "Start");
   await user.newSession();
+  await user.showTimeline(true);
   await model.script([write("kept.txt"), write("last.txt")]);
   await user.run();
   await user.chord("z");
   await user.answerDialog("Undo");
   await eventually(() => ["kept.txt", "last.txt"].map(user.read), ["text\n", null]);
 
-  await user.showTimeline(true);
+  await timelineShowsUndone(1);
   await user.contextMenu(user.timelineRow("Write kept.txt"), "Save Checkpoint as a Git Stash");
   await eventually(() => git("stash", "list").includes("Midcourse"), true);
   await user.clearNotification("in the stash");

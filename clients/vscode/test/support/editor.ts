@@ -1,6 +1,7 @@
 /** Real VS Code (code-server) with the packaged extension, in a headless browser that reaches only loopback. */
+import assert from "node:assert/strict";
 import { type ChildProcess, execFileSync, spawn, spawnSync } from "node:child_process";
-import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, realpathSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { createInterface } from "node:readline";
@@ -18,6 +19,8 @@ const QUIET_WORKBENCH = {
   "chat.disableAIFeatures": true,
   "git.enabled": false,
   "files.autoSave": "off",
+  "editor.formatOnSave": true,
+  "files.trimTrailingWhitespace": true,
   "editor.minimap.enabled": false,
   "editor.quickSuggestions": { other: "off" },
   "json.schemaDownload.enable": false,
@@ -97,13 +100,25 @@ export class Editor {
   /** Machine-scoped settings count only in the Machine file. */
   configure(settings: object): void {
     this.settings = { ...this.settings, ...settings };
-    put(join(this.data, "Machine/settings.json"), JSON.stringify(this.settings));
+    // Written in place, the file could be read while it is empty.
+    const file = join(this.data, "Machine/settings.json");
+    put(`${file}.new`, JSON.stringify(this.settings));
+    renameSync(`${file}.new`, file);
   }
 
-  /** This editor's own `midcourse serve`, found in the process group that was started here. */
-  midcoursePid(): number | undefined {
-    const args = ["--oldest", "--pgroup", String(this.server?.pid), "--full", "/midcourse serve$"];
-    return Number(spawnSync("pgrep", args, { encoding: "utf8" }).stdout) || undefined;
+  /** Each `midcourse serve` of this editor: the children of its extension hosts, and not their own forks. */
+  midcoursePids(): number[] {
+    const find = (...args: string[]) =>
+      spawnSync("pgrep", ["--pgroup", String(this.server?.pid), "--full", ...args], { encoding: "utf8" })
+        .stdout.split("\n")
+        .filter(Boolean);
+    return find("--parent", find("type=extensionHost").join(), "/midcourse serve$").map(Number);
+  }
+
+  signalMidcourse(signal: NodeJS.Signals): void {
+    const [pid, ...others] = this.midcoursePids();
+    assert.ok(pid && !others.length, "Exactly one server should be running.");
+    process.kill(pid, signal);
   }
 
   async stop(): Promise<void> {

@@ -76,6 +76,7 @@ export class User {
       .getByRole("button", { name: /^Close/ })
       .last()
       .click();
+    await gone(this.page.locator(".monaco-modal-editor-block"));
   }
 
   async showSidebar(): Promise<void> {
@@ -118,7 +119,6 @@ export class User {
     await this.boxHasFocus();
   }
 
-  /** VS Code hands a view the focus in stages, and keys pressed before the last are lost. */
   async boxHasFocus(): Promise<void> {
     await eventually(() => this.box.evaluate((box) => document.hasFocus() && document.activeElement === box), true);
   }
@@ -133,13 +133,14 @@ export class User {
 
   async openFile(name: string): Promise<void> {
     await this.quickOpen(this.path(name), name.split("/").at(-1)!);
-    await this.page.locator(".tab.active", { hasText: name.split("/").at(-1) }).waitFor();
+    // The tab is there before the editor has changed over to its text.
+    await this.page.locator(`.editor-group-container.active .monaco-editor[data-uri$="/${name}"]`).waitFor();
     await this.code.click();
     await this.page.keyboard.press("Control+Home");
   }
 
-  async closeEditors(): Promise<void> {
-    await this.command("View: Close All Editors");
+  async closeEditors(command = "View: Close All Editors"): Promise<void> {
+    await this.command(command);
     await eventually(() => this.page.locator(".tab").count(), 0);
   }
 
@@ -175,6 +176,8 @@ export class User {
   private async quickOpen(typed: string, label: string): Promise<void> {
     await this.page.locator(".command-center-center").click();
     await this.quickInput.fill(typed);
-    await this.pick(label);
+    // Rows are drawn again as slower results come, which can fall between the two halves of a click.
+    await this.page.locator(".quick-input-list .monaco-list-row.focused", { hasText: label }).waitFor();
+    await this.page.keyboard.press("Enter");
   }
 }

@@ -19,11 +19,10 @@ export async function mayEndWork(session: Session, action: string): Promise<bool
 
 export function sessionCommands(session: Session, sidebar: Sidebar) {
   async function switchTo(sessionId: string | undefined): Promise<void> {
-    if (sessionId === undefined || sessionId !== session.id) {
-      if (!(await mayEndWork(session, "Leave Session"))) return;
-      await session.switchTo(sessionId);
-    }
-    await sidebar.show({ type: "focus" });
+    const isAnother = sessionId === undefined || sessionId !== session.id;
+    if (isAnother && !(await mayEndWork(session, "Leave Session"))) return;
+    // The focus moves at once. After a slow switch, the user may be typing elsewhere.
+    await Promise.all([sidebar.show({ type: "focus" }), isAnother && session.switchTo(sessionId)]);
   }
 
   async function exportSession(sessionId?: string): Promise<void> {

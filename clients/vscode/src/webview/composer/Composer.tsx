@@ -3,10 +3,11 @@ import { useLayoutEffect } from "preact/hooks";
 import { attachmentLabel } from "../../shared/text";
 import type { AttachmentParams } from "../../shared/wire";
 import { isWorking } from "../dock/Panels";
+import { box, focusBox } from "../focus";
 import { command } from "../host";
 import { ALT, Button, Icon, IconButton, isSubmit } from "../parts";
 import { byId, isActive, surroundings, watched } from "../store";
-import { attachments, box, detach, popNewest, sending, submit, text, withEditor } from "./draft";
+import { attachments, detach, popNewest, sending, submit, text, withEditor } from "./draft";
 import { attachFrom } from "./dropping";
 import { closeMention, lookUpMention, mention, mentionKey, Mentions } from "./mentions";
 
@@ -64,9 +65,7 @@ function takesFiles(event: DragEvent): boolean {
 }
 
 export function Composer() {
-  useLayoutEffect(() => {
-    if (document.hasFocus()) box.current?.focus();
-  }, []);
+  useLayoutEffect(focusBox, []);
   return (
     <div
       class="composer"
@@ -149,7 +148,7 @@ function Toolbar() {
   const disabled = isEmpty.value;
   const lookOf = (key: string) => (key === "Enter" ? "primary" : "secondary");
   const afterClick = (sent: Promise<void>) => {
-    box.current?.focus();
+    focusBox();
     return sent;
   };
   const send = () => afterClick(submit("send"));

@@ -1,6 +1,5 @@
 /** What is in the box. It survives a reload, and leaves only when the server has accepted it. */
 import { effect, signal } from "@preact/signals";
-import { createRef } from "preact";
 import type { Message, Verb } from "../../shared/bridge";
 import type { AttachmentParams } from "../../shared/wire";
 import { attempt, call, request, vscode } from "../host";
@@ -19,7 +18,6 @@ export const text = signal(saved.text);
 export const attachments = signal(saved.attachments);
 const recovered = signal(saved.recovered);
 export const withEditor = signal(true);
-export const box = createRef<HTMLTextAreaElement>();
 
 /** Messages that are still in the box because their answers have not come. */
 export const sending = signal<{ typed: string; attachments: AttachmentParams[] }[]>([]);
@@ -29,10 +27,6 @@ effect(() => {
   const timer = setTimeout(() => vscode.setState(state), SAVE_DELAY_MS);
   return () => clearTimeout(timer);
 });
-
-export function focusBox(): void {
-  box.current?.focus();
-}
 
 export function attach(more: AttachmentParams[]): void {
   const known = new Set(attachments.value.map((each) => JSON.stringify(each)));

@@ -2,9 +2,10 @@
 import { signal } from "@preact/signals";
 import { useLayoutEffect } from "preact/hooks";
 import type { FileMatch } from "../../shared/bridge";
+import { box } from "../focus";
 import { call } from "../host";
 import { Icon } from "../parts";
-import { attach, box, text } from "./draft";
+import { attach, text } from "./draft";
 
 export const mention = signal<{ matches: FileMatch[]; chosen: number } | null>(null);
 let lookUps = 0;

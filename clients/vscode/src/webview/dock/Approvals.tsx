@@ -3,7 +3,7 @@ import type { Params } from "../../shared/bridge";
 import { MAIN } from "../../shared/mirror";
 import { revealed } from "../../shared/text";
 import type { Approval } from "../../shared/wire";
-import { focusBox } from "../composer/draft";
+import { focusBox } from "../focus";
 import { request } from "../host";
 import { Button, Icon, InlineEditor } from "../parts";
 import { list } from "../store";

@@ -2,7 +2,7 @@
 import { MAIN } from "../../shared/mirror";
 import { nodeIcon } from "../../shared/text";
 import type { Node, SubAgent } from "../../shared/wire";
-import { focusBox } from "../composer/draft";
+import { focusBox } from "../focus";
 import { command, request } from "../host";
 import { Icon, IconButton, Panel } from "../parts";
 import { isActive, list, undoScope, watched } from "../store";

@@ -1,7 +1,7 @@
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { UndoScope } from "../../shared/bridge";
 import type { UndoPreview } from "../../shared/wire";
-import { focusBox } from "../composer/draft";
+import { focusBox, moveFocus } from "../focus";
 import { request } from "../host";
 import { Button, Icon } from "../parts";
 import { undoScope } from "../store";
@@ -35,7 +35,7 @@ export function UndoCard() {
       else undoScope.value = null;
     });
   }, [scope]);
-  useEffect(() => card.current?.focus(), [Boolean(scope && shown)]);
+  useLayoutEffect(() => moveFocus(card.current), [Boolean(scope && shown)]);
 
   if (!scope || !shown) return null;
   const { summary, files, conflicts, reverted } = shown.preview;
