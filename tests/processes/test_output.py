@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given, settings
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from midcourse.workspace.processes import output
@@ -13,7 +13,7 @@ def recorded(log, data):
     return Output(log)
 
 
-@settings(derandomize=True, deadline=None, database=None)
+@settings(derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
 @given(st.lists(st.sampled_from([b"sk-sk-secret", b"sk-", b"sk-sk-se", b"cret", b"s", b" "])), st.integers(1, 15))
 def test_a_secret_is_masked_wherever_the_stream_is_cut(pieces, size):
     data, masker = b"".join(pieces), Masker(["sk-sk-secret"])

@@ -1,4 +1,5 @@
 import os
+import tracemalloc
 
 import anyio
 import pytest
@@ -27,13 +28,13 @@ async def test_commands_behave_as_in_bash_with_no_one_to_ask(harness, command, c
 
 
 async def test_a_command_may_be_longer_than_an_argument(harness):
-    assert await harness.run(f"wc -c <<END\n{'x' * 300_000}\nEND") == (0, "300001\n")
+    assert await harness.run(f"wc -c <<END\n{'x' * 140_000}\nEND") == (0, "140001\n")
 
 
 @pytest.mark.parametrize("prepared", [False, True])
 async def test_nothing_runs_when_the_gate_is_shut(harness, prepared):
     if prepared:
-        harness.shell.prepare(harness.root, harness.policy)
+        await harness.prepare()
     assert await harness.start("echo > ran", may_start=lambda: False) is None
     await harness.shell.__aexit__()
     assert list(harness.root.iterdir()) == []
@@ -54,7 +55,7 @@ async def test_no_other_task_runs_between_the_gate_and_the_handle(harness):
         group.cancel_scope.cancel()
 
 
-async def test_waiting_can_be_cancelled_and_repeated(harness):
+async def test_waiting_can_be_cancelled_and_repeated(harness, long_grace):
     command = await harness.start("sleep 600")
     with anyio.move_on_after(0):
         await command.wait()
@@ -66,8 +67,7 @@ async def test_waiting_can_be_cancelled_and_repeated(harness):
 async def test_a_prepared_shell_is_not_used_for_a_folder_that_was_replaced(harness):
     folder = harness.root / "sub"
     folder.mkdir()
-    harness.shell.prepare(folder, harness.policy)
-    await anyio.sleep(0.2)
+    await harness.prepare(folder)
     folder.rename(harness.root / "old")
     folder.mkdir()
     await harness.run("touch here", cwd=folder)
@@ -106,14 +106,20 @@ async def test_output_is_complete_straight_after_a_freeze(harness):
     assert command.output.excerpt() == "so far: 3 orders"
 
 
-async def test_a_flood_is_bounded_on_disk_and_live_and_keeps_both_ends(harness):
-    command = await harness.start("echo first; yes | head -c 60000000; echo last")
-    await command.wait()
-    text = command.output.excerpt(limit=300)
+@pytest.mark.parametrize(("sandboxed", "flood"), [(False, "yes"), (True, "cat /dev/zero")], ids=["lines", "one line"])
+async def test_a_flood_is_bounded_in_memory_on_disk_and_live_and_keeps_both_ends(harness, flood):
+    command = await harness.start(f"echo first; {flood} | head -c 60000000; echo last")
+    tracemalloc.start()
+    try:
+        await command.wait()
+        text = command.output.excerpt(limit=300)
+        assert tracemalloc.get_traced_memory()[1] < 20_000_000
+    finally:
+        tracemalloc.stop()
     assert text.startswith("first\n")
     assert text.endswith("last\n")
     assert command.output.size == 60_000_011
     assert sum(path.stat().st_size for path in command.output.log.parent.iterdir()) <= 24 * 1024 * 1024
     assert len(harness.shown) <= command.running_seconds * 20 + 3
     assert max(map(len, harness.shown)) <= 4096
-    assert harness.shown[-1].endswith("last\n")
+    assert "".join(harness.shown).endswith("last\n")

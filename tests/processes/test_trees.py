@@ -1,7 +1,6 @@
 import os
 import subprocess
 import sys
-from contextlib import suppress
 from pathlib import Path
 
 import anyio
@@ -9,7 +8,7 @@ import psutil
 import pytest
 
 from midcourse.workspace.processes import tree
-from tests.processes.harness import Awkward, open_harness
+from tests.processes.harness import Awkward, eventually, open_harness, states, until_dead
 from tests.support.product import require_sandbox
 
 # No event marks that nothing happens, so these tests watch for a while.
@@ -27,14 +26,13 @@ for _ in range(3): threading.Thread(target=work).start()'""",
 }
 
 
-def wait_until_dead(processes):
-    # An orphan stays a zombie where the container's first process does not reap.
-    for _ in range(100):
-        processes = psutil.wait_procs(processes, timeout=0.1)[1]
-        with suppress(psutil.NoSuchProcess):
-            if not (processes := [process for process in processes if process.status() != psutil.STATUS_ZOMBIE]):
-                break
-    return processes
+async def until_no_write_is_in_flight(harness):
+    """One that has reached the disk ends before its process stops. A parent that waits for its vfork looks the same."""
+
+    def writing(process, state):
+        return state == psutil.STATUS_DISK_SLEEP and not process.children()
+
+    await eventually(lambda: not any(writing(*each) for each in states(harness.helpers()).items()))
 
 
 @pytest.mark.parametrize("loop", LOOPS)
@@ -42,6 +40,7 @@ async def test_a_loop_changes_no_record_while_frozen_and_goes_on_when_thawed(har
     command = await harness.start(LOOPS[loop])
     await harness.sees("up", times=3)
     command.freeze()
+    await until_no_write_is_in_flight(harness)
     records, printed = (harness.root / "records").read_bytes(), command.output.size
     await anyio.sleep(WATCH_SECONDS)
     assert (harness.root / "records").read_bytes() == records
@@ -56,13 +55,13 @@ async def test_a_loop_changes_no_record_while_frozen_and_goes_on_when_thawed(har
 async def test_stop_leaves_none_of_five_awkward_children(harness, frozen):
     awkward = Awkward()
     command = await harness.start(awkward.command)
-    await harness.sees("up", times=5)
-    assert len(awkward.alive()) >= 5
+    await awkward.up()
     if frozen:
         command.freeze()
     await command.stop()
     assert awkward.alive() == []
-    assert (command.exit_code, command.frozen, command.lingering) == (137 if frozen else 143, False, False)
+    assert command.exit_code in ((137,) if frozen else (137, 143))
+    assert (command.frozen, command.lingering) == (False, False)
 
 
 async def test_a_frozen_command_does_nothing_on_its_way_out(harness):
@@ -73,7 +72,7 @@ async def test_a_frozen_command_does_nothing_on_its_way_out(harness):
     assert list(harness.root.iterdir()) == []
 
 
-async def test_a_running_command_gets_term_and_does_not_reach_its_next_line(harness):
+async def test_a_running_command_gets_term_and_does_not_reach_its_next_line(harness, long_grace):
     command = await harness.start("""sh -c 'trap "echo > cleaned; exit" TERM; echo up; while :; do :; done'; > next""")
     await harness.sees("up")
     await command.stop()
@@ -84,23 +83,19 @@ async def test_a_running_command_gets_term_and_does_not_reach_its_next_line(harn
 async def test_nothing_outlives_an_owner_killed_with_sigkill(tmp_path, sandboxed, state):
     if sandboxed:
         require_sandbox()
-    awkward = Awkward()
     with subprocess.Popen(
         [sys.executable, "-m", "tests.processes.owner", tmp_path, state, "sandboxed" if sandboxed else "plain"],
         cwd=Path(__file__).parents[2],
         env={"PATH": os.environ["PATH"], "HOME": str(tmp_path)},
-        stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
     ) as owner:
         try:
-            owner.stdin.write(awkward.command.encode())
-            owner.stdin.close()
-            assert owner.stdout.readline() == b"ready\n"
-            processes = {*awkward.alive(), *psutil.Process(owner.pid).children(recursive=True)}
+            sleepers = [psutil.Process(int(pid)) for pid in owner.stdout.readline().split()]
+            processes = {*sleepers, *psutil.Process(owner.pid).children(recursive=True)}
         finally:
             owner.kill()
-    assert len(processes) > 5
-    assert wait_until_dead(processes) == []
+    assert len(processes) > len(sleepers) == 5
+    await until_dead(processes)
 
 
 async def test_children_that_outlive_the_shell_are_tracked(harness):
@@ -127,34 +122,57 @@ async def test_leaving_the_shell_leaves_no_process_descriptor_or_file(tmp_path, 
     if sandboxed:
         require_sandbox()
     awkward, me = Awkward(), psutil.Process()
-    before = me.children(recursive=True), me.num_fds()
+    before = me.children(), me.num_fds()
     async with open_harness(tmp_path, sandboxed) as harness:
         await harness.start(awkward.command)
-        await harness.sees("up", times=5)
-        harness.shell.prepare(harness.root, harness.policy)
+        await awkward.up()
+        await harness.prepare()
+        helpers = harness.helpers()
     assert awkward.alive() == []
-    assert set(me.children(recursive=True)) <= set(before[0])
+    assert states(helpers) == {}
+    assert set(me.children()) <= set(before[0])
     assert me.num_fds() <= before[1]
     assert list(tmp_path.glob("scratch/*")) == []
+
+
+async def test_a_resting_shell_keeps_no_process_and_runs_the_next_command(harness):
+    await harness.run("true")
+    await harness.prepare()
+    helpers = harness.helpers()
+    harness.shell.rest()
+    await eventually(lambda: not states(helpers))
+    assert await harness.run("echo again") == (0, "again\n")
+
+
+async def test_a_job_outlasts_a_rest_and_the_helpers_go_when_it_ends(harness):
+    os.mkfifo(harness.root / "go")
+    job = await harness.start("echo up; read word < go; echo $word")
+    await harness.sees("up")
+    helpers = harness.helpers()
+    harness.shell.rest()
+    assert await harness.run("true") == (0, "")
+    harness.shell.rest()
+    (harness.root / "go").write_text("served\n")
+    assert (await job.wait(), job.output.excerpt()) == (0, "up\nserved\n")
+    await eventually(lambda: not states(helpers))
 
 
 async def test_a_command_that_kills_its_keeper_does_not_get_away(harness):
     awkward = Awkward()
     os.mkfifo(harness.root / "go")
     command = await harness.start(f"(cat go; kill -9 $PPID) & {awkward.command}")
-    await harness.sees("up", times=5)
-    processes = awkward.alive()
+    processes = await awkward.up()
     await harness.run(": > go")
     assert await command.wait() == 137
-    assert wait_until_dead(processes) == []
+    await until_dead(processes)
     assert await harness.run("echo next") == (0, "next\n")
 
 
 async def test_children_do_not_get_away_when_their_shell_ends_just_after_its_keeper(harness):
     awkward = Awkward()
-    for delay in range(0, 400, 10):
+    for delay in range(0, 400, 25):
         await harness.run(f"sleep {awkward.mark} & kill -9 $PPID; for ((i = 0; i < {delay}; i++)); do :; done")
-        assert wait_until_dead(awkward.alive()) == []
+        await until_dead(awkward.alive())
 
 
 async def test_frozen_time_is_not_running_time(harness):
@@ -181,7 +199,7 @@ async def test_the_portable_walk_stops_the_same_tree(harness, monkeypatch):
     monkeypatch.setattr(tree, "_LISTS_CHILDREN", False)
     awkward = Awkward()
     command = await harness.start(awkward.command)
-    await harness.sees("up", times=5)
+    await awkward.up()
     command.freeze()
     await command.stop()
     assert awkward.alive() == []

@@ -1,7 +1,7 @@
 import os
+import pwd
 from dataclasses import replace
 
-import anyio
 import pytest
 
 from midcourse.workspace.sandbox.policy import SandboxPolicy
@@ -121,9 +121,7 @@ async def test_a_file_saved_after_the_shell_was_prepared_is_still_protected(harn
     if existed:
         make(settings, "old")
     policy = replace(harness.policy, protected=(settings,))
-    await harness.run("true")
-    harness.shell.prepare(harness.root, policy)
-    await anyio.sleep(0.1)
+    await harness.prepare(policy=policy)
     make(harness.root / "saving").replace(settings)
     await harness.run("echo x > .midcourse.toml", sandbox=policy)
     assert settings.read_text() == "precious"
@@ -136,6 +134,18 @@ async def test_credentials_and_our_state_are_hidden(harness, home):
     make(home / "notes", "precious but public")
     policy = replace(harness.policy, hidden=(home / "state", harness.root / ".state"))
     assert await harness.run("grep -rh precious ~ .", sandbox=policy) == (0, "precious but public\n")
+
+
+@pytest.mark.skipif(os.getuid() != 0, reason="only root can read another user's files")
+async def test_root_does_not_see_the_credentials_of_other_users(harness, outside, monkeypatch):
+    theirs = outside / "ada"
+    monkeypatch.setattr(pwd, "getpwall", lambda: [pwd.struct_passwd(("ada", "x", 4321, 4321, "", str(theirs), ""))])
+    make(theirs / "notes", "precious but public")
+    await harness.run("true")
+    harness.shell.rest()
+    for name in ".ssh/id_ed25519", ".netrc", ".config/gh/hosts.yml", ".local/state/midcourse/token":
+        os.chown(make(theirs / name), 4321, 4321)
+    assert await harness.run(f"grep -rh precious {theirs}") == (0, "precious but public\n")
 
 
 async def test_a_worktree_in_the_state_folder_sees_only_itself_and_the_workspace(harness, home):
@@ -153,6 +163,7 @@ async def test_a_worktree_in_the_state_folder_sees_only_itself_and_the_workspace
 async def test_tmp_is_private_and_lasts_from_one_command_to_the_next(harness, tmp_path):
     host_file = make(tmp_path / "host")
     await harness.run(f"echo kept > /tmp/{tmp_path.name}-note")
+    harness.shell.rest()
     assert await harness.run(f"cat /tmp/{tmp_path.name}-note") == (0, "kept\n")
     assert not os.path.exists(f"/tmp/{tmp_path.name}-note")
     if host_file.is_relative_to("/tmp"):
@@ -163,7 +174,8 @@ async def test_a_cache_is_writable_but_the_real_one_is_not_poisoned(harness, hom
     cached = make(home / ".cache/tool/entry")
     if (await harness.run("echo poison > ~/.cache/tool/entry"))[0] != 0:
         pytest.skip("this file system cannot be layered")
-    assert await harness.run("cat ~/.cache/tool/entry") == (0, "poison\n")
+    harness.shell.rest()
+    assert await harness.run("cat ~/.cache/tool/entry && echo more > ~/.cache/tool/other") == (0, "poison\n")
     assert cached.read_text() == "precious"
     assert (await harness.run("cat ~/.cache/fetched/entry"))[0] == 1
     make(home / ".cache/fetched/entry")

@@ -55,10 +55,8 @@ async def test_a_unix_listener_of_the_host_is_out_of_reach_even_if_it_is_new(har
         assert await command.wait() == 1
         assert "PermissionError" in command.output.excerpt()
         assert_untouched(listener)
-        assert await harness.run(connect(address if place != "link" else str(home / "control")), sandbox=None) == (
-            0,
-            "",
-        )
+        from_outside = connect(str(home / "control") if place == "link" else address)
+        assert await harness.run(from_outside, sandbox=None) == (0, "")
 
 
 async def test_an_abstract_listener_of_the_host_is_out_of_reach(harness):
@@ -84,6 +82,7 @@ async def test_a_server_started_by_one_command_serves_the_next(harness, family, 
     new = f"s = socket.socket(socket.{family}); "
     await harness.start(python(f"{new} s.bind({address!r}); s.listen(); print('up'); s.accept()[0].send(b'hello')"))
     await harness.sees("up")
+    harness.shell.rest()
     assert await harness.run(python(f"{new} s.connect({address!r}); print(s.recv(5).decode())")) == (0, "hello\n")
 
 
@@ -130,9 +129,11 @@ if __name__ == "__main__":
 
 
 async def test_the_server_process_cannot_be_seen(harness):
-    assert (await harness.run(f"test -e /proc/{os.getpid()}/environ", sandbox=None))[0] == 0
-    _, output = await harness.run(f"ls /proc/{os.getpid()}/environ 2>&-; cat /proc/$PPID/environ /proc/1/environ 2>&-")
-    assert output == ""
+    # By its arguments, as a process in the sandbox may have the same number.
+    look, ours = f"cat /proc/{os.getpid()}/cmdline 2>&-", Path("/proc/self/cmdline").read_text()
+    assert (await harness.run(look, sandbox=None))[1] == ours
+    assert (await harness.run(look))[1] != ours
+    assert (await harness.run("cat /proc/$PPID/environ /proc/1/environ 2>&-"))[1] == ""
 
 
 async def test_pytest_runs(harness):

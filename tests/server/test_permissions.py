@@ -1,11 +1,13 @@
 import os
 import sys
+import tempfile
 
 import pytest
 from pygls.exceptions import JsonRpcException
 
 from midcourse.model.scripted.script import Hold, call
-from tests.support.commands import let_go, waiting_command
+from tests.processes.harness import eventually
+from tests.support.commands import descendants, git, let_go, running, waiting_command
 from tests.support.replies import acknowledge, bash, plan, write
 
 pytestmark = pytest.mark.usefixtures("sandbox")
@@ -20,11 +22,37 @@ async def answer(session, allow=True, **more):
 
 async def test_by_default_a_command_runs_unasked_but_cannot_write_outside(session, model, workspace):
     outside = workspace.parent / "outside"
-    model.reply(bash(f"touch inside; touch {outside}"), denied := bash("touch /etc/midcourse-test"))
-    await session.run()
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as visible:  # The sandbox has a /tmp of its own.
+        model.reply(bash(f"touch inside; touch {outside}"), denied := bash(f"touch {visible}/file"))
+        await session.run()
     assert (workspace / "inside").exists()
     assert not outside.exists()
     assert "unsandboxed" in model.requests[1].result(denied.id)
+
+
+async def test_a_rebuild_replaces_its_own_ignored_output_but_not_the_users(session, model, workspace):
+    git(workspace, "init")
+    (workspace / ".gitignore").write_text("app\nsite/\ndata/\n")
+    (workspace / "data").mkdir()
+    (workspace / "data/db").write_text("precious")
+    build = "rm -rf app site && mkdir site && echo {0} > site/page && head -c 2000000 /dev/zero > app"
+    for number in 1, 2:
+        model.reply(bash(build.format(number)), bash("rm -rf data"))
+        await session.run()
+    assert (workspace / "site/page").read_text() == "2\n"
+    assert (workspace / "data/db").read_text() == "precious"
+
+
+async def test_no_helper_process_stays_after_a_run(session, model):
+    model.reply(bash(waiting_command()))
+    before = set(descendants(session.server.process.pid))
+    await session("start", text="Go.")
+    await session.printed("waiting")
+    helpers = set(descendants(session.server.process.pid)) - before
+    let_go(session.workspace)
+    assert len(helpers) >= 3
+    await eventually(lambda: not running(helpers))
+    await session.idle()
 
 
 async def test_in_ask_mode_only_reads_run_unasked(open_session, model, workspace):

@@ -4,7 +4,8 @@ import anyio
 
 from midcourse.agent.command import ForegroundCommand
 from midcourse.agent.jobs import RunningJob
-from midcourse.agent.permissions import Grant, permit_command, sandbox_policy
+from midcourse.agent.permissions import Grant, permit_command
+from midcourse.agent.sandboxing import sandbox_policy
 from midcourse.agent.worker import OUTPUT_IN_VIEW, Worker
 from midcourse.core.conversation import Call
 from midcourse.core.errors import Refused
@@ -81,6 +82,7 @@ async def _try_to_start(worker: Worker, call: Call, args: BashArgs, grant: Grant
             sandbox=sandbox_policy(worker) if grant.sandboxed else None,
             on_output=show,
             may_start=pass_gate_and_journal,
+            foreground=not args.background,
         )
     except Refused as refusal:
         if step_id in worker.agent.steps[-1:]:

@@ -9,10 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from midcourse.core.errors import Refused
+from midcourse.workspace.sandbox.places import MCP_FILE, PROJECT_FILE
 from midcourse.workspace.text import decode
 
-PROJECT_FILE = ".midcourse.toml"
-MCP_FILE = ".mcp.json"
+__all__ = ["HARMLESS_KEYS", "MCP_FILE", "PROJECT_FILE", "USER_FILE", "FolderConfig", "read_toml"]
+
 USER_FILE = "config.toml"
 MAX_CONFIG_BYTES = 1024 * 1024
 

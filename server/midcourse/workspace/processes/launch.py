@@ -15,7 +15,7 @@ import anyio
 
 import midcourse
 from midcourse.core.errors import Refused
-from midcourse.workspace.processes.guardian import COMMAND_DESCRIPTOR, LENGTH
+from midcourse.workspace.processes.keeper import COMMAND_DESCRIPTOR, LENGTH
 
 CANNOT_START = "the command could not be started: "
 
@@ -36,6 +36,8 @@ def bash_arguments() -> list[str]:
 
 
 class Guardian:
+    """The process, and the shells of its that are still in use."""
+
     def __init__(self, arguments: Sequence[str] = ()) -> None:
         # Where /proc does not list children the guardian needs psutil, and so the installed packages.
         bare = ["-S"] if os.path.exists(f"/proc/self/task/{os.getpid()}/children") else []
@@ -51,22 +53,45 @@ class Guardian:
                 env={name: value for name, value in os.environ.items() if name.startswith(("LC_", "LANG", "LD_LIB"))},
                 start_new_session=True,
             )
+        self.gone = anyio.Event()
+        self._shells = 0
+        self._wanted = True
+        self._dismissed = False
+        asyncio.get_running_loop().add_reader(self._socket.fileno(), self._reap)
 
     @property
     def alive(self) -> bool:
-        return self._process.poll() is None
+        return not self._dismissed and self._process.poll() is None
 
     def hand_over(self, descriptors: Sequence[int]) -> None:
+        self._shells, self._wanted = self._shells + 1, True
         with suppress(ConnectionError):  # A dead guardian shows as the end of the channel.
             socket.send_fds(self._socket, [b"."], descriptors)
 
-    async def close(self) -> None:
-        """Returns when the guardian has ended, which it does once everything below it has."""
+    def shell_closed(self) -> None:
+        self._shells -= 1
+        if not self._wanted:
+            self.rest()
+
+    def rest(self) -> None:
+        """Let it end with its last shell, unless it is asked for another before then."""
+        self._wanted = False
+        if not self._shells:
+            self.dismiss()
+
+    def dismiss(self) -> None:
+        """It ends everything below it, and then itself."""
+        self._dismissed = True
         with suppress(OSError):
             self._socket.shutdown(socket.SHUT_WR)
-        with self._socket, anyio.move_on_after(5):
-            await anyio.wait_readable(self._socket)
-            self._process.wait()
+
+    def _reap(self) -> None:
+        """It never writes, so it is exiting. Taking its mounts down may take a while yet."""
+        loop = asyncio.get_running_loop()
+        self._dismissed = True
+        loop.remove_reader(self._socket.fileno())
+        self._socket.close()
+        loop.run_in_executor(None, self._process.wait).add_done_callback(lambda _: self.gone.set())
 
 
 class WaitingShell:
@@ -76,6 +101,8 @@ class WaitingShell:
         self.keeper = 0
         self.on_report: Callable[[str, str], None] = self._hear
         self.problem: str | None = None
+        self._guardian = guardian
+        self._closed = False
         self._loop = asyncio.get_running_loop()
         self._ready = False
         self._settled = anyio.Event()
@@ -134,6 +161,9 @@ class WaitingShell:
         self._hang_up()
         self._command.close()
         self.output.close()
+        if not self._closed:
+            self._closed = True
+            self._guardian.shell_closed()
 
     def _hang_up(self) -> None:
         if self._channel.fileno() >= 0:

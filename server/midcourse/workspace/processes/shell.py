@@ -2,6 +2,7 @@
 
 import os
 import stat
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -16,9 +17,12 @@ from midcourse.workspace.processes.environment import child_environment
 from midcourse.workspace.processes.launch import CANNOT_START, Guardian, WaitingShell, bash_arguments
 from midcourse.workspace.processes.output import Recorder
 from midcourse.workspace.sandbox.confinement import Confinement, Sandbox, set_aside
+from midcourse.workspace.sandbox.made import Made
 from midcourse.workspace.sandbox.policy import SandboxPolicy
 
 __all__ = ["Command", "Shell"]
+
+_PATIENCE_SECONDS = 10
 
 
 def _identities(paths: Iterable[str]) -> list[tuple[int, int] | None]:
@@ -61,6 +65,8 @@ class Shell:
         self._secrets = secrets
         self._sandbox = Sandbox(scratch)
         self._guardians: dict[tuple[str, ...], Guardian] = {}
+        self._leaving: list[Guardian] = []
+        self._made: defaultdict[tuple[Path, ...], Made] = defaultdict(Made)
         self._commands: list[Command] = []
         self._spare: _Spare | None = None
         self._bash: list[str] = []
@@ -71,20 +77,30 @@ class Shell:
 
     async def __aexit__(self, *_: object) -> None:
         self._closed = True
-        if self._spare:
-            self._spare.shell.close()
+        self.rest()
         with anyio.CancelScope(shield=True):
             async with anyio.create_task_group() as group:
                 for command in self._commands:
                     group.start_soon(command.stop)
-            while self._guardians:
-                await self._guardians.popitem()[1].close()
+            for guardian in (*self._guardians.values(), *self._leaving):
+                guardian.dismiss()
+                with anyio.move_on_after(_PATIENCE_SECONDS):
+                    await guardian.gone.wait()
             await self._sandbox.close()
 
     def prepare(self, cwd: Path, sandbox: SandboxPolicy | None) -> None:
         """Have a shell ready for the next `start` with these arguments. Any failure is left for `start` to report."""
         with suppress(Refused, OSError):
-            self._spare = self._take(cwd, sandbox)
+            self._spare = self._take(cwd, sandbox and self._made[sandbox.roots].expected(sandbox))
+
+    def rest(self) -> None:
+        """Free the memory of our helper processes, now or when the last job ends. The next command starts new ones."""
+        if self._spare:
+            self._spare.shell.close()
+            self._spare = None
+        for guardian in self._guardians.values():
+            guardian.rest()
+        self._sandbox.rest()
 
     async def start(
         self,
@@ -95,20 +111,24 @@ class Shell:
         sandbox: SandboxPolicy | None,
         on_output: Callable[[str], None],
         may_start: Callable[[], bool],
+        foreground: bool = False,
     ) -> Command | None:
         """Run `command` in bash, unless `may_start`, which is asked at the last moment, says no.
 
+        What a sandboxed command makes in the `foreground` stays writable to later ones, even if undo does not cover it.
         Raises Refused if it cannot be started. Then nothing has run.
         """
         if "\0" in command:
             raise Refused(r"a command cannot hold a NUL character; write it as an escape, such as printf '\0'")
         shell = started = None
         try:
-            shell = self._take(cwd, sandbox).shell
+            shell = self._take(cwd, sandbox and self._made[sandbox.roots].checked(sandbox)).shell
             await shell.load(command.encode(errors="replace"))
             absent = [path for path in sandbox.protected if not os.path.lexists(path)] if sandbox else []
             if not self._closed and may_start():
-                started = Command(shell, log, Recorder(log, self._secrets), on_output, lambda: set_aside(absent))
+                recorder = Recorder(log, self._secrets)
+                on_motion = self._made[sandbox.roots].timer() if sandbox and foreground else lambda _: None
+                started = Command(shell, log, recorder, on_output, lambda: set_aside(absent), on_motion)
                 self._commands = [*(other for other in self._commands if not other.ended), started]
         except OSError as error:
             raise Refused(f"{CANNOT_START}{error}") from error
@@ -137,5 +157,6 @@ class Shell:
     def _guardian(self, enclosure: tuple[str, ...]) -> Guardian:
         guardian = self._guardians.get(enclosure)
         if not guardian or not guardian.alive:
+            self._leaving = [each for each in (*self._leaving, guardian) if each and not each.gone.is_set()]
             guardian = self._guardians[enclosure] = Guardian(enclosure)
         return guardian

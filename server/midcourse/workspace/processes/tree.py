@@ -7,7 +7,6 @@ import time
 from contextlib import suppress
 
 _LISTS_CHILDREN = os.path.exists(f"/proc/self/task/{os.getpid()}/children")
-_SETTLE_SECONDS = 0.005
 _CHASE_SECONDS = 1.0
 
 
@@ -55,10 +54,14 @@ def _scan(root: int) -> list[int]:
     return list(found)
 
 
-def send(pids: list[int], number: int) -> None:
+def send(pids: list[int], number: int) -> list[int]:
+    """Returns those that it reached, which leaves out another user's (sudo)."""
+    reached = []
     for pid in pids:
         with suppress(ProcessLookupError, PermissionError):
             os.kill(pid, number)
+            reached.append(pid)
+    return reached
 
 
 def _stands_still(pid: int) -> bool:
@@ -75,16 +78,12 @@ def halt(root: int) -> list[int]:
     everything known stood still, finds nothing new: then nobody was left to fork or exit.
     """
     stopped: dict[int, None] = {}
-    began = time.monotonic()
-    while time.monotonic() - began < _CHASE_SECONDS:  # Another user's processes (sudo) could be chased for ever.
-        fresh = _stop_new(root, stopped)
-        if not fresh:
-            break
-        # A process that gets no turn on a busy machine in this time has the signal pending, and stops when it does.
-        while (fresh := [pid for pid in fresh if not _stands_still(pid)]) and (
-            time.monotonic() - began < _SETTLE_SECONDS
-        ):
-            time.sleep(0.00005)
+    deadline = time.monotonic() + _CHASE_SECONDS  # Another user's processes (sudo) could be chased for ever.
+    while (moving := _stop_new(root, stopped)) and time.monotonic() < deadline:
+        # On a busy machine one may wait for its turn in the middle of a fork. Or a sibling may have woken it again.
+        while moving and time.monotonic() < deadline:
+            if moving := send([pid for pid in moving if not _stands_still(pid)], signal.SIGSTOP):
+                time.sleep(0.00005)
     return list(stopped)
 
 

@@ -41,8 +41,13 @@ class Sandbox:
         self._enclosure: tuple[str, ...] = ()
         self._credentials: list[str] = []
 
+    def rest(self) -> None:
+        """Other users' credentials are looked for again before the next command."""
+        self._credentials = []
+
     def confine(self, policy: SandboxPolicy) -> Confinement:
         folder = self._open()
+        self._credentials = self._credentials or places.credentials()
         writable = _resolved(policy.roots)
         readable = _resolved(policy.readable)
         # Both a protected link and what it leads to.
@@ -80,7 +85,6 @@ class Sandbox:
             Path(self._folder.name, "tmp").mkdir()
             Path(self._folder.name, "empty").touch()
             self._enclosure = (os.path.abspath(program), self._folder.name, *places.caches())
-            self._credentials = places.credentials()
         return self._folder.name
 
 

@@ -1,6 +1,6 @@
 """The sandbox on Linux, as the guardian and its keepers build it.
 
-bubblewrap runs once a session. It makes a read-only view of the machine with its own network, processes and
+bubblewrap runs once for each guardian. It makes a read-only view of the machine with its own network, processes and
 devices, and the guardian joins that. So commands can reach and signal each other's servers, and none pays for
 starting bubblewrap. Each keeper then takes its own copy of the mounts and opens up what its policy allows. Last, the
 shell moves into a user namespace of its own, from where it has no power over those mounts, the keeper or us.
@@ -43,7 +43,7 @@ class Enclosure:
         self._layers: dict[str, str] = {}
         for number, cache in enumerate(caches):
             with suppress(OSError):  # Not every file system can be layered; that cache stays read-only.
-                self._layers[cache] = _lay_over(cache, f"{folder}/cache{number}-{os.getpid()}")
+                self._layers[cache] = _lay_over(cache, f"{folder}/cache{number}")
 
     def close(self) -> None:
         """The first process ends, and the kernel kills all the others."""
@@ -162,12 +162,13 @@ def _start(bubblewrap: str, folder: str) -> tuple[int, int]:
 
 def _lay_over(cache: str, folder: str) -> str:
     """A view of `cache` whose changes stay in `folder`, so that no command can poison what later runs unconfined."""
-    for name in "lower", "upper", "work", "view":
-        os.makedirs(f"{folder}/{name}")
+    work = f"work-{os.urandom(8).hex()}"  # The changes pass from one guardian to the next, but this cannot.
+    for name in "lower", "upper", work, "view":
+        os.makedirs(f"{folder}/{name}", exist_ok=True)
     kernel.attach(kernel.copy_mounts(cache), f"{folder}/lower")
     os.chdir(folder)  # Relative names need no escaping among the options.
-    # "volatile" spares a sync of the whole disk when the session ends.
-    kernel.mount("overlay", "view", "lowerdir=lower,upperdir=upper,workdir=work,userxattr,volatile")
+    # "volatile" spares a sync of the whole disk at the end. Without an index, the last mount need not be gone yet.
+    kernel.mount("overlay", "view", f"lowerdir=lower,upperdir=upper,workdir={work},userxattr,volatile,index=off")
     return f"{folder}/view"
 
 

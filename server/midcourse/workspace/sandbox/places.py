@@ -1,7 +1,12 @@
-"""Well-known places: what a build makes again, where tools cache, and where credentials are kept."""
+"""Well-known places: our configuration, what a build makes again, tools' caches, and credentials."""
 
 import glob
 import os
+import pwd
+
+PROJECT_FILE = ".midcourse.toml"
+MCP_FILE = ".mcp.json"
+OUR_CONFIGURATION = (PROJECT_FILE, MCP_FILE)
 
 _REGENERABLE = frozenset(
     """
@@ -34,6 +39,9 @@ _CREDENTIALS = """
     .bash_history .zsh_history Library/Keychains Library/Cookies
 """
 _CONFIGURED_CREDENTIALS = "anthropic gcloud gh glab-cli hub op rclone doctl git/credentials google-chrome chromium"
+# Tokens and journals. The session's own folders, wherever they are, come with its policy.
+_OUR_STATE = (".local/state/midcourse", ".config/midcourse", "Library/Application Support/midcourse")
+_MACHINE_CREDENTIALS = "/run/user /etc/shadow* /etc/gshadow* /etc/ssl/private /etc/ssh/ssh_host_*_key"
 
 
 def is_regenerable(path: str) -> bool:
@@ -62,16 +70,36 @@ def caches() -> list[str]:
 
 
 def credentials() -> list[str]:
-    """Whether or not they exist."""
+    """The user's, whether or not they exist. Root can read everybody's, so it gets those that exist of theirs too."""
     home = os.path.expanduser("~")
-    configuration = _in_home("XDG_CONFIG_HOME", ".config")
-    cargo = _in_home("CARGO_HOME", ".cargo")
+    found = _credentials_in(
+        home, _in_home("XDG_CONFIG_HOME", ".config"), _in_home("CARGO_HOME", ".cargo"), general_cache()
+    )
+    found += [f"/run/user/{os.getuid()}", "/run/secrets"]
+    others = (
+        [path for pattern in _MACHINE_CREDENTIALS.split() for path in glob.glob(pattern)] if os.getuid() == 0 else []
+    )
+    for other in filter(os.path.isdir, _homes() - {home}):
+        others += _credentials_in(other, f"{other}/.config", f"{other}/.cargo", f"{other}/.cache")
+        others += (f"{other}/{name}" for name in _OUR_STATE)
+    return found + [path for path in others if os.access(path, os.F_OK)]
+
+
+def _homes() -> set[str]:
+    """HOME may name another folder than the account does, as under sudo."""
+    if os.getuid() == 0:  # A directory service's users, and the owner of a container's volume, are not listed.
+        return {account.pw_dir for account in pwd.getpwall()}.union(glob.glob("/home/*"))
+    try:
+        return {pwd.getpwuid(os.getuid()).pw_dir}
+    except KeyError:
+        return set()
+
+
+def _credentials_in(home: str, configuration: str, cargo: str, cache: str) -> list[str]:
     return [
         *(f"{home}/{name}" for name in _CREDENTIALS.split()),
         *(f"{configuration}/{name}" for name in _CONFIGURED_CREDENTIALS.split()),
         f"{cargo}/credentials",
         f"{cargo}/credentials.toml",
-        f"{general_cache()}/huggingface/token",
-        f"/run/user/{os.getuid()}",
-        "/run/secrets",
+        f"{cache}/huggingface/token",
     ]
