@@ -8,9 +8,14 @@ import time
 
 from midcourse.core.changes import net_changes
 from midcourse.snapshots.store import Limits, Store
-from midcourse.snapshots.undo import Effect, apply, plan_undo, settle
+from midcourse.snapshots import disk
+from midcourse.snapshots.restore import apply, settle
+from midcourse.snapshots.undo import Effect, plan_undo
 
-GIT = "git -c user.name=Test -c user.email=test@example.com -c protocol.file.allow=always"
+GIT = (
+    "git -c user.name=Test -c user.email=test@example.com -c protocol.file.allow=always"
+    " -c gc.auto=0 -c maintenance.auto=false"  # or a commit leaves a process writing in .git
+)
 
 
 def no_buffers(path):
@@ -64,7 +69,13 @@ class Project:
         """Commit everything, with files old enough for the index to vouch for them."""
         self.sh(f"cd {where}; git init -q; find . -name .git -prune -o -exec touch -h -t 202001010000 {{}} +")
         self.sh(f"cd {where}; git add -A; git commit -qm work")
-        time.sleep(0.03)  # a stamp younger than a tick of the clock is not trusted
+        self.let_the_clock_tick()
+
+    def let_the_clock_tick(self):
+        """A stamp younger than a tick of the files' clock is not trusted."""
+        until = disk.clock() + disk.TICK
+        while disk.clock() <= until:
+            time.sleep(0.005)
 
     def another(self, session="session", root=None, exclude=(), **limits):
         store = Store(root or self.root, self.folder, session, Limits(**{"borrow_from": 1, **limits}), exclude)

@@ -7,7 +7,6 @@ from pathlib import Path
 import pytest
 
 from midcourse.core.errors import Refused
-from midcourse.snapshots import disk
 from midcourse.snapshots.store import Store
 from tests.snapshots.project import contents, paths
 
@@ -151,52 +150,6 @@ def test_git_gets_no_secret_and_no_inherited_repository(project, monkeypatch, tm
     assert "dummy-" not in (tmp_path / "seen").read_text()
 
 
-@pytest.mark.parametrize(
-    "then",
-    [
-        "true",
-        "git gc -q",
-        "git update-index --index-version 4",
-        "touch z; git add -N z",
-        "mv .git/objects ../shared; mkdir -p .git/objects/info; echo $PWD/../shared > .git/objects/info/alternates",
-    ],
-)
-def test_tracked_files_are_borrowed_not_read_and_outlive_the_repository(project, monkeypatch, then):
-    project.write({f"folder/{'long' * 40}{n}": f"text {n}" for n in range(5)} | {"top": "text"})
-    project.commit()
-    project.sh(then)
-    start, read, real = contents(project.root), [], disk.read
-    with monkeypatch.context() as patch:
-        patch.setattr(disk, "read", lambda path, **options: read.append(path) or real(path, **options))
-        project.open()
-    assert not [path for path in read if "long" in path]
-    project.undo(project.step("rm -rf .git ../shared folder top"))
-    assert contents(project.root) == start
-
-
-@pytest.mark.parametrize(
-    ("before_commit", "after_commit"),
-    [
-        ("git config core.autocrlf true", "true"),
-        ("echo 'a filter=rot' > .gitattributes; git config filter.rot.clean 'tr a-z n-za-m'", "true"),
-        ("true", "git update-index --assume-unchanged a; echo mine > a"),
-        ("true", "git update-index --skip-worktree a; echo mine > a"),
-        ("true", "git update-index --split-index"),
-        ("true", "rm -f .git/objects/$(git rev-parse :a | sed 's|..|&/|')"),
-        ("true", "echo rubbish > .git/index"),
-        ("rm -rf .git; git init -q --object-format=sha256", "true"),
-    ],
-)
-def test_the_index_is_not_believed_where_it_differs_from_the_disk(project, before_commit, after_commit):
-    project.write({"a": "one\r\ntwo\r\n"})
-    project.sh(f"git init -q; {before_commit}")
-    project.commit()
-    project.sh(after_commit)
-    expected = (project.root / "a").read_bytes()
-    project.open()
-    assert befores(project, project.step("rm a")) == {"a": expected}
-
-
 @pytest.mark.parametrize("where", ["work/pkg", "linked/pkg"])
 def test_a_subfolder_of_a_repository_or_linked_worktree_follows_its_rules(project, where):
     project.write({".gitignore": "out/", "pkg/a": "1", "other/b": "2"})
@@ -260,15 +213,6 @@ def test_undo_does_not_delete_uncovered_data_that_a_step_renamed(project, source
     project.sh(f"mv {source} moved; mv code renamed; echo 2 > new")
     capture = store.capture()
     assert (paths(capture), capture.uncovered) == (["code", "new", "renamed"], (source, kept))
-
-
-def test_an_ignored_folder_with_tracked_files_stays_covered(project):
-    project.write({"dist/a": "1"})
-    project.commit()
-    project.write({".gitignore": "dist/"})
-    project.open()
-    project.undo(project.step("rm -r dist"))
-    assert paths(project.step("echo 2 > dist/a")) == ["dist/a"]
 
 
 def test_a_covered_file_stays_covered_when_it_grows(project):

@@ -6,7 +6,8 @@ import pytest
 from midcourse.core.changes import FileChange
 from midcourse.core.errors import Refused
 from midcourse.snapshots import disk
-from midcourse.snapshots.undo import Effect, UndoPlan, apply, plan_merge, recover
+from midcourse.snapshots.restore import apply, recover
+from midcourse.snapshots.undo import Effect, UndoPlan, plan_merge
 from tests.snapshots.project import contents, no_buffers
 
 
@@ -208,7 +209,7 @@ def kill_during_undo(project, renames):
     """Runs a step and its undo in a process that is killed just before that many files have been moved into place."""
     project.write({"a": "old", "b": "old", "gone/c": "old", "swap/inner": "old"})
     process = project.in_another_process(
-        "from midcourse.snapshots.undo import *\n"
+        "from midcourse.snapshots.restore import apply; from midcourse.snapshots.undo import Effect, plan_undo\n"
         "os.system(f'cd {root}; printf new | tee a b > made; rm -r gone swap; printf new > swap')\n"
         "plan = plan_undo(store, [Effect('s', store.capture().changes)], [], lambda path: None)\n"
         f"left, replace = iter(range({renames} - 1, -1, -1)), os.replace\n"

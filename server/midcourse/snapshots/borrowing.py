@@ -7,8 +7,9 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from midcourse.snapshots.checkout import Checkout, Tracked
-from midcourse.snapshots.gitcmd import Git, GitFailed, split_paths
+from midcourse.snapshots.checkout import Checkout
+from midcourse.snapshots.gitcmd import GitFailed, split_paths
+from midcourse.snapshots.index import Tracked
 from midcourse.snapshots.listing import stamp
 from midcourse.snapshots.repository import Repository
 
@@ -35,7 +36,7 @@ class Loan:
             self._blobs, self._sizes, self._converted = (
                 stack.enter_context(tempfile.TemporaryFile(dir=self._repository.path)) for _ in range(3)
             )
-            git = Git(self._top, self._checkout.git.env)
+            git = self._checkout.git  # at its root: below, git before 2.42 looks up the attributes of the wrong paths
             self._listing = stack.enter_context(git.start("ls-files", "-z", ".", _CONVERTED, stdout=self._converted))
             for columns in self._tracked.values():
                 if columns.blobs:
@@ -65,10 +66,14 @@ class Loan:
                 if line != b"%d\n" % size:
                     columns.stamps[index] = 0
         self._converted.seek(0)
+        prefix = self._checkout.prefix(self._top)
         for path in split_paths(self._converted.read()):
-            with contextlib.suppress(OSError, KeyError, ValueError):
-                stamps = self._tracked[path[: path.rfind("/") + 1]].stamps
-                stamps[stamps.index(stamp(os.lstat(self._top / path)))] = 0
+            if path.startswith(prefix):
+                with contextlib.suppress(OSError, KeyError):
+                    stamps = self._tracked[path[len(prefix) : path.rfind("/") + 1]].stamps
+                    converted = stamp(os.lstat(self._checkout.root / path))
+                    while converted in stamps:  # hard links share one
+                        stamps[stamps.index(converted)] = 0
         return self._tracked
 
     def _measure(self) -> None:

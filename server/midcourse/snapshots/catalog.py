@@ -10,6 +10,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from midcourse.core.changes import FileChange
 from midcourse.core.errors import Refused
 from midcourse.snapshots.limits import MIB
 from midcourse.snapshots.listing import blob_id
@@ -19,6 +20,7 @@ PRAGMA auto_vacuum = INCREMENTAL;
 PRAGMA journal_mode = WAL;
 PRAGMA synchronous = NORMAL;
 PRAGMA journal_size_limit = 4194304;
+PRAGMA cache_size = -512;
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS blobs (id BLOB NOT NULL UNIQUE, packed INTEGER NOT NULL, data BLOB NOT NULL);
 CREATE TABLE IF NOT EXISTS pins (blob BLOB, session TEXT, at REAL, PRIMARY KEY (blob, session)) WITHOUT ROWID;
@@ -213,6 +215,10 @@ def _size(path: str) -> int:
 
 def has_blob(db: sqlite3.Connection, blob: bytes) -> bool:
     return db.execute("SELECT 1 FROM blobs WHERE id = ?", (blob,)).fetchone() is not None
+
+
+def blobs_of(changes: Iterable[FileChange]) -> Iterator[str]:
+    return (side.blob for change in changes for side in (change.before, change.after) if side)
 
 
 def pin(db: sqlite3.Connection, session: str, blobs: Iterable[str]) -> None:

@@ -4,18 +4,29 @@ import contextlib
 import errno
 import os
 import stat
-from collections.abc import Iterator
+import sys
+import time
 from pathlib import Path
 from typing import NamedTuple
+
+from midcourse.workspace.files import read_bounded
 
 LINK_MODE = stat.S_IFLNK | 0o777
 OPEN_FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 NOT_THERE = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP)
+TICK = 20_000_000  # nanoseconds; some file systems round a file's times this far
+_COARSE_CLOCK = 5
+_NO_NAMES = frozenset({"", ".", ".."})
 
 
 class Content(NamedTuple):
     data: bytes
     mode: int
+
+
+def clock() -> int:
+    """The time that a file written now would get. On a busy Linux machine it can lag far behind the exact one."""
+    return time.clock_gettime_ns(_COARSE_CLOCK) if sys.platform == "linux" else time.time_ns()
 
 
 def normal_mode(mode: int) -> int:
@@ -33,40 +44,47 @@ def read(path: str, *, limit: int, folder: int | None = None) -> Content | None:
             return Content(os.readlink(os.fsencode(path), dir_fd=folder), LINK_MODE)
         if not stat.S_ISREG(status.st_mode):
             raise OSError(errno.EINVAL, "Not a regular file")
-        if status.st_size > limit:
-            raise OSError(errno.EFBIG, "Too large to save")
-        with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder), "rb", 0) as file:
-            return Content(file.readall() or b"", status.st_mode)
+        descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder)
+        try:
+            return Content(read_bounded(descriptor, status.st_size, limit), status.st_mode)
+        finally:
+            os.close(descriptor)
     except OSError as error:
         if error.errno in NOT_THERE:
             return None
         raise
 
 
-@contextlib.contextmanager
-def parent_of(root: Path, path: str, *, create: bool = False) -> Iterator[tuple[int, str]]:
-    """The open folder that holds `path`, and the name in it."""
-    *names, last = parts = path.split("/")
-    if {"", ".", ".."} & set(parts):
-        raise OSError(errno.EINVAL, "Not a path inside the workspace")
-    if create and not root.exists():
-        root.mkdir(parents=True)
-    folder = os.open(root, OPEN_FOLDER)
-    try:
+class _Parent:
+    """Opens the folder that holds `path`, and gives it with the name in it."""
+
+    def __init__(self, root: Path, path: str, *, create: bool = False) -> None:
+        *names, self._name = parts = path.split("/")
+        if not _NO_NAMES.isdisjoint(parts):
+            raise OSError(errno.EINVAL, "Not a path inside the workspace")
+        if create and not root.exists():
+            root.mkdir(parents=True)
+        self._folder = os.open(root, OPEN_FOLDER)
         for name in names:
-            if create:
-                with contextlib.suppress(FileExistsError):
-                    os.mkdir(name, dir_fd=folder)
-            folder, outer = os.open(name, OPEN_FOLDER, dir_fd=folder), folder
-            os.close(outer)
-        yield folder, last
-    finally:
-        os.close(folder)
+            outer = self._folder
+            try:
+                if create:
+                    with contextlib.suppress(FileExistsError):
+                        os.mkdir(name, dir_fd=outer)
+                self._folder = os.open(name, OPEN_FOLDER, dir_fd=outer)
+            finally:
+                os.close(outer)
+
+    def __enter__(self) -> tuple[int, str]:
+        return self._folder, self._name
+
+    def __exit__(self, *_: object) -> None:
+        os.close(self._folder)
 
 
 def read_inside(root: Path, path: str, *, limit: int) -> Content | None:
     try:
-        with parent_of(root, path) as (folder, name):
+        with _Parent(root, path) as (folder, name):
             return read(name, limit=limit, folder=folder)
     except OSError as error:
         if error.errno in NOT_THERE:
@@ -75,7 +93,7 @@ def read_inside(root: Path, path: str, *, limit: int) -> Content | None:
 
 
 def write(root: Path, path: str, content: Content, temporary: str) -> None:
-    with parent_of(root, path, create=True) as (folder, name):
+    with _Parent(root, path, create=True) as (folder, name):
         try:
             if stat.S_ISLNK(content.mode):
                 os.symlink(content.data, temporary, dir_fd=folder)
@@ -100,15 +118,15 @@ def write(root: Path, path: str, content: Content, temporary: str) -> None:
 
 
 def remove(root: Path, path: str) -> None:
-    with parent_of(root, path) as (folder, name):
+    with _Parent(root, path) as (folder, name):
         os.unlink(name, dir_fd=folder)
 
 
 def make_folder(root: Path, path: str, mode: int) -> None:
-    with contextlib.suppress(OSError), parent_of(root, path, create=True) as (folder, name):
+    with contextlib.suppress(OSError), _Parent(root, path, create=True) as (folder, name):
         os.mkdir(name, stat.S_IMODE(mode) | stat.S_IRWXU, dir_fd=folder)
 
 
 def remove_folder_if_empty(root: Path, path: str) -> None:
-    with contextlib.suppress(OSError), parent_of(root, path) as (folder, name):
+    with contextlib.suppress(OSError), _Parent(root, path) as (folder, name):
         os.rmdir(name, dir_fd=folder)

@@ -13,17 +13,21 @@ from midcourse.core.changes import Version
 from midcourse.core.errors import Refused
 from midcourse.snapshots import disk
 from midcourse.snapshots.catalog import has_blob
-from midcourse.snapshots.checkout import GITLINK, Checkout, ignored_by
+from midcourse.snapshots.checkout import Checkout, ignored_by
 from midcourse.snapshots.gitcmd import NO_USER_CONFIG, Git, GitFailed, join_paths, quote, split_paths
+from midcourse.snapshots.index import GITLINK, Staged, staged
 from midcourse.snapshots.listing import GIT, HOLES, IGNORED, Tree, blob_id, files, marked, parents, split, stamp
+from midcourse.snapshots.memory import giving_back
 from midcourse.snapshots.series import state_at
 from midcourse.snapshots.store import LINKS_FILE, Store
 from midcourse.workspace.removal import remove_tree
 
 # Ignored folders that a project reads from. Build output is not shared: two builds would write over each other.
 _DEPENDENCIES = frozenset({"node_modules", ".venv", "venv", "vendor", "deps", "Pods", ".bundle", "bower_components"})
+_FILE_SYSTEM = ("core.fileMode", "core.symlinks")
 
 
+@giving_back()
 def stash(store: Store, checkpoint: str, message: str) -> str:
     """Add the checkpoint to the user's stash list, as a change from their HEAD, and return the entry's commit id."""
     checkout = Checkout.around(store.root)
@@ -43,6 +47,7 @@ def stash(store: Store, checkpoint: str, message: str) -> str:
     return entry
 
 
+@giving_back()
 def open_worktree(store: Store, checkpoint: str, path: Path, *, link_ignored: bool) -> None:
     """Check the checkpoint out at `path`. `link_ignored` links the workspace's dependency folders into it."""
     path = path.resolve()
@@ -151,26 +156,27 @@ def _stash_tree(store: Store, state: Tree, checkout: Checkout, git: Git, head: s
     beyond |= {prefix + split(path)[0][:-1] for path in marked(state, GIT) if "/" in path}
     beyond |= {path for path, (mode, _) in committed.items() if mode == GITLINK}
     saved = {prefix + path: version for path, version in files(state) if beyond.isdisjoint(parents(prefix + path))}
-    sparse = {line[2:] for line in split_paths(git.run("ls-files", "-z", "-t")) if line.startswith("S")}
+    index = {os.fsdecode(entry.path): entry for entry in staged(checkout)}
+    sparse = {path for path, entry in index.items() if entry.sparse}
     removed = [path for path in committed.keys() - saved.keys() - sparse if beyond.isdisjoint((path, *parents(path)))]
-    ignored = _ignored(store, checkout, saved, committed.keys(), scratch / "rules")
+    ignored = _ignored(store, checkout, saved, committed.keys() | index.keys(), scratch / "rules")
+    has_modes, has_links = (git.line("config", "--bool", "--default=true", key) == "true" for key in _FILE_SYSTEM)
 
-    entries = [f"0 {'0' * len(head)}\t{path}" for path in removed]
-    staged, rewritten = checkout.tracked(), []
+    entries, rewritten = [f"0 {'0' * len(head)}\t{path}" for path in removed], []
     for path, version in saved.items():
-        if path in ignored or committed.get(path) == (_git_mode(version), version.blob):
+        mode, (old_mode, old_blob) = _git_mode(version), committed.get(path, (0, ""))
+        # Where the file system keeps no modes or symlinks, git goes by what was committed.
+        if stat.S_ISREG(mode) and stat.S_ISLNK(old_mode) and not has_links:
+            mode = old_mode
+        elif stat.S_ISREG(mode) and not has_modes:
+            mode = old_mode if stat.S_ISREG(old_mode) else 0o100644
+        if path in ignored or (old_mode, old_blob) == (mode, version.blob):
             continue
-        # An untouched file under LFS or another filter keeps the blob that the filter once made of it.
-        columns = staged.get(split(path)[0])
-        with contextlib.suppress(OSError, ValueError):
-            if columns:
-                at = 20 * columns.stamps.index(stamp(os.lstat(checkout.root / path)))
-                content = disk.read_inside(checkout.root, path, limit=store.limits.covered_file_bytes)
-                if content and blob_id(content.data).hex() == version.blob:
-                    entries.append(f"{_git_mode(version):o} {columns.blobs[at : at + 20].hex()}\t{path}")
-                    continue
-        disk.write(scratch / "files", path, disk.Content(store.read(version), version.mode), ".midcourse.tmp")
-        rewritten.append(path)
+        if path in index and _is_made_of(index[path], version, checkout, store):
+            entries.append(f"{mode:o} {index[path].blob.hex()}\t{path}")
+        else:
+            disk.write(scratch / "files", path, disk.Content(store.read(version), version.mode), ".midcourse.tmp")
+            rewritten.append(path)
 
     (scratch / "files").mkdir(exist_ok=True)
     git = Git(scratch / "files", git.env).having(GIT_INDEX_FILE=f"{scratch}/index", GIT_WORK_TREE=f"{scratch}/files")
@@ -180,11 +186,19 @@ def _stash_tree(store: Store, state: Tree, checkout: Checkout, git: Git, head: s
     return git.line("write-tree", "--missing-ok")
 
 
-def _ignored(
-    store: Store, checkout: Checkout, saved: dict[str, Version], committed: Set[str], scratch: Path
-) -> set[str]:
-    """The uncommitted files that today's rules ignore, or that the checkpoint's own rules did."""
-    new = list(saved.keys() - committed)
+def _is_made_of(entry: Staged, version: Version, checkout: Checkout, store: Store) -> bool:
+    """An untouched file under LFS or another filter keeps the blob that the filter once made of it."""
+    path = os.fsdecode(entry.path)
+    with contextlib.suppress(OSError):
+        if entry.stamp == stamp(os.lstat(checkout.root / path)):
+            content = disk.read_inside(checkout.root, path, limit=store.limits.covered_file_bytes)
+            return content is not None and blob_id(content.data).hex() == version.blob
+    return False
+
+
+def _ignored(store: Store, checkout: Checkout, saved: dict[str, Version], tracked: Set[str], scratch: Path) -> set[str]:
+    """The untracked files that today's rules ignore, or that the checkpoint's own rules did."""
+    new = list(saved.keys() - tracked)
     scratch.mkdir()
     for path, version in saved.items():
         if split(path)[1] == ".gitignore" and stat.S_ISREG(version.mode):

@@ -8,7 +8,7 @@ import threading
 from collections.abc import Iterable
 from pathlib import Path
 
-from midcourse.snapshots.gitcmd import NO_USER_CONFIG, Git, GitFailed
+from midcourse.snapshots.gitcmd import NO_USER_CONFIG, Git, GitFailed, quote
 
 _LAYOUT = {
     "HEAD": "ref: refs/heads/unused\n",
@@ -58,7 +58,8 @@ class Repository:
 
     def copy(self, source: Path, blobs: list[bytes]) -> None:
         """Pack those of the blobs (in hex) that `source` has, in itself or through its alternates."""
-        git = self.git.having(GIT_ALTERNATE_OBJECT_DIRECTORIES=str(source))
+        listed = quote(str(source)).strip('"')  # in quotes, or a colon would end it
+        git = self.git.having(GIT_ALTERNATE_OBJECT_DIRECTORIES=f'"{listed}"')
         answers = git.run("cat-file", "--batch-check=%(objectname)", "--buffer", feed=b"\n".join(blobs) + b"\n")
         if found := [line for line in answers.splitlines(keepends=True) if b" " not in line]:
             pack = str(self.objects / "pack" / "pack")

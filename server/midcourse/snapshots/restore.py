@@ -8,19 +8,23 @@ from collections.abc import Container, Sequence
 from midcourse.core.changes import FileChange, Version
 from midcourse.core.errors import Refused
 from midcourse.snapshots import disk
-from midcourse.snapshots.catalog import LARGEST_BLOB, pin
+from midcourse.snapshots.catalog import LARGEST_BLOB, blobs_of, pin
 from midcourse.snapshots.listing import blob_id, split
-from midcourse.snapshots.store import Store, blobs_of
+from midcourse.snapshots.memory import giving_back
+from midcourse.snapshots.store import Store
+
+_CHANGED = "It changed in the meantime. Preview again."
 
 
+@giving_back()
 def apply(store: Store, changes: Sequence[FileChange], token: str) -> None:
     """Take every path from `before` to `after`, leaving an intent that `settle` or `recover` ends."""
     with store.catalog.locked():
         for change in changes:
             try:
-                _expect(store, change.path, change.before)
-                for side in filter(None, (change.before, change.after)):
-                    store.read(side)  # nothing is replaced without a good copy to go back to
+                # Nothing is replaced without a good copy to go back to.
+                if _read(store, change.path) != _saved(store, change.before):
+                    raise Refused(_CHANGED)
             except (OSError, Refused) as error:
                 raise Refused(f"Nothing was changed. {_explain(change.path, error)}") from error
         intend(store, changes, token)
@@ -70,33 +74,38 @@ def _explain(path: str, error: Exception) -> str:
     return f"{path}: {error.strerror}." if isinstance(error, OSError) else f"{path}: {error}"
 
 
+def _read(store: Store, path: str) -> disk.Content | None:
+    return disk.read_inside(store.root, path, limit=LARGEST_BLOB)
+
+
+def _saved(store: Store, version: Version | None) -> disk.Content | None:
+    return version and disk.Content(store.read(version), version.mode)
+
+
 def _on_disk(store: Store, path: str) -> Version | None:
-    content = disk.read_inside(store.root, path, limit=LARGEST_BLOB)
+    content = _read(store, path)
     return content and Version(blob_id(content.data).hex(), content.mode)
-
-
-def _expect(store: Store, path: str, version: Version | None) -> None:
-    if _on_disk(store, path) != version:
-        raise Refused("It changed in the meantime. Preview again.")
 
 
 def _write(store: Store, changes: Sequence[FileChange], token: str, *, persist: bool) -> list[str]:
     """Returns what went wrong; unless told to `persist`, it stops at the first failure."""
     failures: list[str] = []
+    temporary = _temporary(token)
 
     def put(some: list[FileChange]) -> None:
         for change in some:
             if failures and not persist:
                 return
             try:
-                data = store.read(change.after) if change.after else b""
-                _expect(store, change.path, change.before)
-                if change.after:
-                    disk.write(store.root, change.path, disk.Content(data, change.after.mode), _temporary(token))
+                wanted = _saved(store, change.after)
+                if _on_disk(store, change.path) != change.before:
+                    raise Refused(_CHANGED)
+                if wanted:
+                    disk.write(store.root, change.path, wanted, temporary)
                 elif change.before:
                     disk.remove(store.root, change.path)
-                written = _on_disk(store, change.path)
-                if (written and written.blob) != (change.after and change.after.blob):
+                written = _read(store, change.path)
+                if (written and written.data) != (wanted and wanted.data):
                     raise Refused("It did not keep what was written. Stop whatever is changing it, and try again.")
             except (OSError, Refused) as error:
                 failures.append(_explain(change.path, error))

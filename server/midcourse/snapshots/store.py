@@ -6,30 +6,32 @@ import re
 import stat
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from midcourse.core.changes import FileChange, Version, net_changes
 from midcourse.core.errors import Refused
 from midcourse.snapshots import listing, pruning
-from midcourse.snapshots.catalog import Batch, Catalog, Damaged, Unusable, pin
+from midcourse.snapshots.catalog import Batch, Catalog, Damaged, Unusable, blobs_of, pin
 from midcourse.snapshots.checkout import Checkout
 from midcourse.snapshots.disk import normal_mode
 from midcourse.snapshots.folders import Folders
 from midcourse.snapshots.gitcmd import split_paths
 from midcourse.snapshots.ignoring import Ignoring
 from midcourse.snapshots.limits import MIB, Limits
-from midcourse.snapshots.listing import FOLDER, GIT, HOLES, IGNORED, UNSAVED, Entry, Tree, blob_id, parents
+from midcourse.snapshots.listing import GIT, IGNORED, UNSAVED, blob_id, parents
+from midcourse.snapshots.memory import giving_back
 from midcourse.snapshots.repository import Repository
-from midcourse.snapshots.series import Series, state_at
-from midcourse.snapshots.survey import Abandoned, Site, Survey, TooLarge
+from midcourse.snapshots.series import state_at
+from midcourse.snapshots.survey import Abandoned, Site, TooLarge
+from midcourse.snapshots.tracking import Findings, Tracking
 from midcourse.snapshots.watcher import Watcher
 
 __all__ = ["Capture", "Coverage", "Limits", "Store", "forget_session"]
 
 LINKS_FILE = "midcourse-links"  # in a worktree's git folder: the symlinks to the workspace's dependency folders
-_CLOCK_TICK = 0.02  # files are dated by a coarser clock than ours
+_CONTENT_ID = re.compile("[0-9a-f]{40}")
 
 
 @dataclass(frozen=True)
@@ -46,17 +48,6 @@ class Coverage:
     ignored_dirs: tuple[str, ...] = ()  # also folders that cannot be read
     oversized: tuple[str, ...] = ()  # also files that cannot be read
     git_dirs: tuple[str, ...] = ()
-
-
-@dataclass(slots=True)
-class _Tracking:
-    """What exists only while the workspace is covered."""
-
-    site: Site
-    series: Series
-    rebuilds: int
-    tree: Tree = field(default_factory=dict)
-    holes: dict[str, bytes] = field(default_factory=dict)
 
 
 class Store:
@@ -77,14 +68,11 @@ class Store:
         self._exclude = (*exclude, folder)
         self._lock = threading.Lock()
         self._closing = threading.Event()
-        self._tracking: _Tracking | None = None
+        self._tracking: Tracking | None = None
         self._coverage = Coverage(False, "The first snapshot is still being taken.")
         self._too_large = self._over_quota = self._lost_content = self._was_damaged = False
-        self._pack_bytes = 0
-        self._looked = 0.0
-        self._changes: list[FileChange] = []
-        self._uncovered: list[str] = []
-        self._recorded: set[str] = set()
+        self._pack_bytes = self._rebuilds = 0
+        self._findings = Findings()
 
     @property
     def root(self) -> Path:
@@ -101,16 +89,17 @@ class Store:
 
     def open(self) -> None:
         """Take the first snapshot. A folder or a store that will not do is reported in `coverage`."""
-        with self._lock:
+        with self._lock, giving_back():
             if not self._tracking:
                 self._refresh(full=False)
 
     def capture(self, *, full: bool = False) -> Capture:
         """What changed since the previous capture. `full` stats every file instead of trusting the watcher."""
-        with self._lock:
+        with self._lock, giving_back():
             self._refresh(full=full)
-            changes, uncovered = tuple(net_changes(self._changes)), tuple(sorted(set(self._uncovered)))
-            self._changes, self._uncovered = [], []
+            found = self._findings
+            changes, uncovered = tuple(net_changes(found.changes)), tuple(sorted(set(found.uncovered)))
+            found.changes, found.uncovered = [], []
             return Capture(self._tracking.series.checkpoint if self._tracking else None, changes, uncovered)
 
     def record(self, path: str, before: tuple[bytes, int] | None, after: tuple[bytes, int] | None) -> FileChange:
@@ -129,7 +118,7 @@ class Store:
             return change
 
         if before is None:
-            self._recorded.add(path)
+            self._findings.recorded.add(path)
         began = time.time()
         try:
             change = save()
@@ -155,7 +144,7 @@ class Store:
 
     def changes_since(self, checkpoint: str) -> tuple[FileChange, ...]:
         """A checkpoint, perhaps of an earlier process, against the workspace as it is now."""
-        with self._lock:
+        with self._lock, giving_back():
             self._refresh(full=True)
             if not self._tracking:
                 raise Refused(self._coverage.problem)
@@ -165,7 +154,7 @@ class Store:
             return changes
 
     def read(self, version: Version) -> bytes:
-        if not re.fullmatch("[0-9a-f]{40}", version.blob):
+        if not _CONTENT_ID.fullmatch(version.blob):
             raise Refused(f"{version.blob!r} is not a content id.")
         blob = bytes.fromhex(version.blob)
         if (data := self.catalog.get(blob)) is not None:
@@ -204,7 +193,6 @@ class Store:
             except Damaged:
                 self._lost_content = True
                 grew = self._catch_up(full)
-            self._looked = time.time()
             if grew:
                 self._keep_quota(began)
                 self._describe()
@@ -223,25 +211,9 @@ class Store:
 
     def _catch_up(self, full: bool) -> bool:
         self.catalog.check()
-        tracking = self._tracking
-        if not tracking or self._lost_content or tracking.rebuilds != self.catalog.rebuilds:
-            self._start()
-            return True
-        touched = tracking.site.watcher.drain()
-        everything = full or not tracking.site.watcher.missed_nothing
-        if not touched and not everything:
-            return False
-        with self.catalog.locked():
-            try:
-                changes = self._advance(tracking, Survey(tracking.site, tracking.tree), touched, everything)
-            except TooLarge:  # the rest of what this step did can still be covered
-                survey = Survey(tracking.site, tracking.tree, cover_new_folders=False)
-                changes = self._advance(tracking, survey, touched, everything)
-            if any(os.path.basename(change.path) == ".gitignore" for change in changes):
-                survey = Survey(tracking.site, tracking.tree)
-                with contextlib.suppress(TooLarge):
-                    survey.reconsider([path for path, kind in tracking.holes.items() if kind == IGNORED])
-                    self._commit(tracking, survey, report=False)
+        if self._tracking and not self._lost_content and self._rebuilds == self.catalog.rebuilds:
+            return self._tracking.catch_up(full=full)
+        self._start()
         return True
 
     def _start(self) -> None:
@@ -255,77 +227,20 @@ class Store:
         with self.catalog.locked(), contextlib.ExitStack() as on_failure:
             self.repository.create()
             watcher = on_failure.enter_context(contextlib.closing(Watcher(self.root, enabled=self.limits.watch)))
-            series = on_failure.enter_context(contextlib.closing(Series(self.catalog)))
             ignoring = Ignoring(self.root, self.repository)
             site = Site(self.root, self.limits, self._excluded(), self.repository, ignoring, watcher, self._closing)
-            tracking = _Tracking(site, series, self.catalog.rebuilds)
-            survey, batch = Survey(site, tracking.tree), Batch(self.catalog, compress=True)
-            survey.first(afresh=afresh)
-            survey.fill(batch.add)
-            listing.update_tree(tracking.tree, survey.patches)
-            tracking.holes = listing.marked(tracking.tree, *HOLES)
-            changes = listing.compare(previous.tree, tracking.tree) if previous else []
-            base = batch.add(listing.dump(tracking.tree))
-            with self.catalog.writing() as db:
-                batch.flush(db)
-                series.begin(db, self.session_id, base)
-                pin(db, self.session_id, blobs_of(changes))
+            tracking = on_failure.enter_context(contextlib.closing(Tracking(site, self.folders, self._findings)))
+            rebuilds = self.catalog.rebuilds
+            tracking.begin(previous.tree if previous else None, afresh=afresh)
             on_failure.pop_all()
         self._release()
-        self._changes += changes
-        self._tracking, self._too_large, self._lost_content = tracking, False, False
+        self._tracking, self._rebuilds, self._too_large, self._lost_content = tracking, rebuilds, False, False
         self._pack_bytes = self.repository.own_pack_bytes()
 
     def _excluded(self) -> frozenset[str]:
         paths = (path.resolve() for path in self._exclude)
         inside = (path.relative_to(self.root).as_posix() for path in paths if self.root in path.parents)
         return frozenset((*inside, *self.linked_folders()))
-
-    def _advance(
-        self, tracking: _Tracking, survey: Survey, touched: dict[str, set[str]], everything: bool
-    ) -> list[FileChange]:
-        survey.walk(touched, everything=everything)
-        changes = self._commit(tracking, survey, report=True)
-        if changes and survey.saw_hard_link and not everything:  # the file's other names got no event
-            changes += self._advance(tracking, Survey(tracking.site, tracking.tree), {}, True)
-        return changes
-
-    def _commit(self, tracking: _Tracking, survey: Survey, *, report: bool) -> list[FileChange]:
-        batch = Batch(self.catalog)
-        survey.fill(batch.add)
-        edits: dict[str, tuple[Entry, Entry]] = {}
-        for folder, patch in survey.patches.items():
-            olds = tracking.tree.get(folder, listing.empty()).lookup(patch.names)
-            for (name, new), old in zip(patch.entries(), olds, strict=True):
-                if old != new or new.blob == UNSAVED:
-                    edits[folder + name] = old, new
-        changes, uncovered = _sort_out(edits, self._is_old) if report else ([], [])
-        if any(old != new for old, new in edits.values()):
-            with self.catalog.writing() as db:
-                batch.flush(db)
-                tracking.series.append(db, survey.patches)
-                pin(db, self.session_id, (old.blob.hex() for old, _ in edits.values() if old.version))
-                pin(db, self.session_id, (change.after.blob for change in changes if change.after))
-                made = {path: new.mode for path, (old, new) in edits.items() if new.blob == FOLDER != old.blob}
-                lost = {path: old.mode for path, (old, new) in edits.items() if old.blob == FOLDER != new.blob}
-                recorded, self._recorded = self._recorded, set()
-                self.folders.note(db, made, [c.path for c in changes if not c.before and c.path not in recorded])
-                self.folders.note(db, lost, [change.path for change in changes if not change.after])
-        listing.update_tree(tracking.tree, survey.patches)
-        for path, (_, new) in edits.items():
-            if new.blob in HOLES:
-                tracking.holes[path] = new.blob
-            else:
-                tracking.holes.pop(path, None)
-        self._changes += changes
-        self._uncovered += uncovered
-        return changes
-
-    def _is_old(self, path: str) -> bool:
-        """Whether it was last written before the previous capture."""
-        with contextlib.suppress(OSError):
-            return os.lstat(self.root / path).st_mtime < self._looked - _CLOCK_TICK
-        return False
 
     def _keep_quota(self, keep_since: float) -> None:
         quota = self.limits.quota
@@ -354,45 +269,16 @@ class Store:
         self._coverage = Coverage(False, problem, git_dirs=git_dirs)
 
     def _release(self) -> None:
-        if tracking := self._tracking:
-            tracking.site.watcher.close()
-            tracking.series.close()
+        if self._tracking:
+            self._tracking.close()
         self._tracking = None
-
-
-def blobs_of(changes: Iterable[FileChange]) -> Iterator[str]:
-    return (side.blob for change in changes for side in (change.before, change.after) if side)
-
-
-def _sort_out(
-    edits: dict[str, tuple[Entry, Entry]], is_old: Callable[[str], bool]
-) -> tuple[list[FileChange], list[str]]:
-    """The changes that undo can reach, and the paths that it cannot. Moving in or out of cover is not a change."""
-    veiled = {path for path, sides in edits.items() if {side.blob for side in sides} == {IGNORED, FOLDER}}
-    changes, uncovered = [], []
-    for path, (old, new) in sorted(edits.items()):
-        if veiled and not veiled.isdisjoint(parents(path)):
-            continue
-        if UNSAVED in (old.blob, new.blob):
-            uncovered.append(path)
-            continue
-        if old.blob != new.blob and not {IGNORED, GIT}.isdisjoint((old.blob, new.blob)):
-            uncovered.append(path)
-        if old.version != new.version:
-            changes.append(FileChange(path, old.version, new.version))
-    if any(old.blob in (IGNORED, UNSAVED) and new.blob != old.blob for old, new in edits.values()):
-        # Something unsaved is gone, perhaps to a covered name. To undo its arrival would delete the only copy.
-        saved = {change.before.blob for change in changes if change.before}
-        arrived = {c.path for c in changes if not c.before and c.after and c.after.blob not in saved and is_old(c.path)}
-        return [change for change in changes if change.path not in arrived], [*uncovered, *arrived]
-    return changes, uncovered
 
 
 def forget_session(folder: Path, session_id: str) -> None:
     """Let go of a deleted session's snapshots, and remove what no other session needs."""
     if not folder.is_dir():
         return
-    with contextlib.closing(Catalog(folder)) as catalog, contextlib.suppress(Damaged, Unusable):
+    with giving_back(), contextlib.closing(Catalog(folder)) as catalog, contextlib.suppress(Damaged, Unusable):
         with catalog.writing() as db:
             for table in ("pins", "series", "folders", "intents"):
                 db.execute(f"DELETE FROM {table} WHERE session = ?", (session_id,))

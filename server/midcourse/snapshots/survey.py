@@ -8,18 +8,19 @@ import contextlib
 import os
 import stat
 import threading
-import time
 from array import array
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from midcourse.snapshots import disk
 from midcourse.snapshots.borrowing import Loan
-from midcourse.snapshots.checkout import Checkout, Tracked
+from midcourse.snapshots.checkout import Checkout
 from midcourse.snapshots.gitcmd import GitFailed
 from midcourse.snapshots.ignoring import Ignoring
+from midcourse.snapshots.index import Tracked, read_index
 from midcourse.snapshots.limits import MIB, Limits
 from midcourse.snapshots.listing import (
     ABSENT,
@@ -74,7 +75,7 @@ class Survey:
         self._cover_new_folders = cover_new_folders
         self._sizes: dict[str, array[int]] = {}
         self._room = site.limits.files
-        self._began = time.time_ns()
+        self._began = disk.clock()
         self._dropped: set[str] = set()
         self._quiet: set[str] = set()  # folders whose own stamp is unchanged
         self._on_checkout: Callable[[str], None] | None = None
@@ -88,15 +89,15 @@ class Survey:
             top = site.root / folder
             if not (checkout := Checkout.at(top) if folder else site.ignoring.checkout):
                 return
-            tracked = checkout.tracked(checkout.prefix(top))
-            site.ignoring.kept.update(f"{parent}/" for inner in tracked for parent in parents(folder + inner))
-            count = sum(len(columns.stamps) for columns in tracked.values())
-            self._room += count + len(tracked)
-            if not tracked and not folder:
+            index = read_index(checkout, checkout.prefix(top))
+            # Git need not be asked whether these are ignored.
+            site.ignoring.kept.update(f"{parent}/" for inner in index.folders for parent in parents(folder + inner))
+            self._room += index.count + len(index.folders)
+            if not index.count and not folder:
                 site.ignoring.disown_outer_checkout()
-            if count >= site.limits.borrow_from:
+            if sum(len(columns.stamps) for columns in index.folders.values()) >= site.limits.borrow_from:
                 with contextlib.suppress(GitFailed):
-                    loan = Loan(checkout, top, tracked, site.repository)
+                    loan = Loan(checkout, top, index.folders, site.repository)
                     stack.enter_context(loan.checking(afresh=afresh))
                     loans.append((folder, loan))
 
@@ -105,6 +106,7 @@ class Survey:
             meet("")
             self.walk({}, everything=True)
             self._on_checkout = None
+            site.ignoring.kept.clear()
             for top, loan in loans:
                 for folder, columns in loan.confirmed().items():
                     self._vouch(top + folder, columns)
@@ -132,13 +134,12 @@ class Survey:
                 else:
                     levels[depth + 1][f"{path}/"] = True
 
-    def reconsider(self, paths: list[str]) -> None:
-        """Cover those of the ignored folders that no rule matches any more."""
-        ignored = self._site.ignoring.folders(paths)
+    def cover(self, paths: set[str]) -> None:
+        """Walk these folders, which were left out."""
         touched: dict[str, set[str]] = {}
-        for folder, name in (split(path) for path in paths if path not in ignored):
+        for folder, name in map(split, paths):
             touched.setdefault(folder, set()).add(name)
-        self._site.ignoring.kept.update(f"{path}/" for path in paths if path not in ignored)
+        self._site.ignoring.kept.update(f"{path}/" for path in paths)
         self.walk(touched, everything=False)
 
     def fill(self, save: Callable[[bytes], bytes]) -> None:
@@ -152,7 +153,7 @@ class Survey:
             if self._sizes[folder][index] > limits.ignored_file_bytes
         }
         new = {path for path in large if not self._known(path).version}
-        ignored = self._site.ignoring.matching([path for path in new if large[path][2] <= limits.file_bytes])
+        ignored = self._site.ignoring.files([path for path in new if large[path][2] <= limits.file_bytes])
         for path, (patch, index, size) in large.items():
             if path in ignored or size > (limits.file_bytes if path in new else limits.covered_file_bytes):
                 patch.put(index, patch.modes[index], UNSAVED, patch.stamps[index])
@@ -224,8 +225,9 @@ class Survey:
             self._site.watcher.add(folder)
         descriptor = os.open(f"{self._site.root}/{folder}"[:-1], disk.OPEN_FOLDER)
         try:
-            names = os.listdir(descriptor) if only is None else list(only)
-            if len(names) > self._room + (len(self._tree[folder].modes) if folder in self._tree else 0):
+            room = self._room + (len(self._tree[folder].modes) if folder in self._tree else 0)
+            names = _some_names(descriptor, room + 1) if only is None else list(only)
+            if len(names) > room:
                 raise self._too_many()
             found = {}
             for name in names:
@@ -276,7 +278,7 @@ class Survey:
 
     def _has_ticked(self, status: os.stat_result) -> bool:
         keeps_fractions = status.st_ctime_ns % _SECOND != 0
-        return keeps_fractions and status.st_ctime_ns < self._began - _SECOND // 50
+        return keeps_fractions and status.st_ctime_ns < self._began - disk.TICK
 
     def _leave_out(self, path: str) -> None:
         folder, name = split(path)
@@ -309,6 +311,11 @@ class Survey:
             source = offered.get(found)
             if source is not None and size <= limit and blobs.startswith(PENDING, at):
                 blobs[at : at + 20] = columns.blobs[source : source + 20]
+
+
+def _some_names(folder: int, most: int) -> list[str]:
+    with os.scandir(folder) as entries:
+        return [entry.name for entry in islice(entries, most)]
 
 
 def _marker_for(mode: int) -> bytes:

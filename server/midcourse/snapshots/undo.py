@@ -15,11 +15,9 @@ from midcourse.snapshots import disk
 from midcourse.snapshots.catalog import LARGEST_BLOB
 from midcourse.snapshots.lines import is_binary
 from midcourse.snapshots.listing import blob_id, parents
+from midcourse.snapshots.memory import giving_back
 from midcourse.snapshots.merge import merge_text
-from midcourse.snapshots.restore import apply, recover, settle
 from midcourse.snapshots.store import Store
-
-__all__ = ["Conflict", "Effect", "UndoPlan", "apply", "plan_merge", "plan_undo", "recover", "settle"]
 
 Unsaved = Callable[[str], bytes | None]
 
@@ -53,6 +51,7 @@ class _Overlap(Exception):
     """The message is the reason shown to the user."""
 
 
+@giving_back()
 def plan_undo(store: Store, revert: Sequence[Effect], later: Sequence[Effect], unsaved: Unsaved) -> UndoPlan:
     """Both lists are oldest first; `later` holds the kept effects after the first reverted one."""
     return _Planner(store, revert, later, unsaved).plan()

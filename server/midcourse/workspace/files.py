@@ -1,5 +1,6 @@
 """The workspace's files as the user sees them: an unsaved buffer counts before the disk."""
 
+import errno
 import hashlib
 import os
 import shutil
@@ -40,6 +41,18 @@ class Loaded:
 
 def digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:32]
+
+
+def read_bounded(descriptor: int, size: int, limit: int) -> bytes:
+    """All of an open file that stat gave this size. It may be growing, or under /proc hold any amount."""
+    parts: list[bytes] = []
+    total = 0
+    while max(size, total) <= limit:
+        if not (part := os.read(descriptor, max(size - total, total - size, 4096))):
+            return b"".join(parts)
+        parts.append(part)
+        total += len(part)
+    raise OSError(errno.EFBIG, os.strerror(errno.EFBIG))
 
 
 class Files:
@@ -133,7 +146,7 @@ class Files:
                             f"{self.name(path)} has {status.st_size:,} bytes, over the limit of {limit:,}. "
                             "Use a command for it."
                         )
-                    return file.read(), status.st_mode
+                    return read_bounded(file.fileno(), status.st_size, limit), status.st_mode
             except FileNotFoundError:
                 return None, self.new_file_mode()
 
