@@ -3,6 +3,7 @@ import pytest
 from midcourse.core.errors import Refused
 from midcourse.tools.editing import EDIT_FILE, WRITE_FILE, prepare_edit, prepare_write
 from midcourse.tools.reading import READ_FILE, read_file
+from midcourse.tools.seen import added_to
 from midcourse.workspace.buffers import Buffer
 from midcourse.workspace.files import Files
 
@@ -20,6 +21,9 @@ class Editor:
     def unsaved(self, path):
         return self.open.get(path)
 
+    def unsaved_paths(self):
+        return list(self.open)
+
     async def replace(self, path, buffer, text):
         self.meanwhile()
         if self.open[path] != buffer:
@@ -35,8 +39,8 @@ class Agent:
         self.files, self.seen = files, {}
 
     def read(self, path, **given):
-        result = read_file(self.files, READ_FILE.parse({"path": path, **given}), self.seen)
-        self.seen |= result.seen
+        result = read_file(self.files, READ_FILE.parse({"path": path, **given}))
+        self.seen |= added_to(self.seen, result.seen)
         return result.text
 
     def plan_edit(self, path, old, new, **given):

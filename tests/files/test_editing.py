@@ -1,9 +1,10 @@
 import codecs
+import itertools
 import json
 import random
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from midcourse.core.errors import Refused
@@ -11,6 +12,7 @@ from midcourse.tools.editing import EDIT_FILE, WRITE_FILE
 from midcourse.tools.reading import READ_FILE
 from midcourse.tools.searching import LIST_FILES, SEARCH
 from midcourse.workspace.text import decode
+from tests.files.fuzzing import seeded
 
 ENCODINGS = [
     (b"", "utf-8"),
@@ -54,7 +56,7 @@ def test_an_edit_keeps_every_byte_outside_the_match(agent, put):
         assert data[len(before) : -len(after)].decode(encoding).replace("\r\n", "\n") == new
 
 
-@settings(derandomize=True, database=None, deadline=None, max_examples=300)
+@seeded
 @given(st.sampled_from([bom for bom, _ in ENCODINGS]), st.lists(st.binary(max_size=3) | st.text().map(str.encode)))
 def test_any_bytes_become_sendable_text_and_come_back(bom, parts):
     data = bom + b"".join(parts)
@@ -139,6 +141,46 @@ async def test_write_replaces_only_what_was_seen_whole(agent, put):
     await agent.edit("a", "two", "2")
     await agent.write("a", "x")
     assert path.read_text() == "x"
+
+
+async def test_a_file_read_in_parts_can_be_replaced_once_all_were_seen(agent, put):
+    path = put("a", "line\n" * 2500 + "x" * 40_000 + "\n" + "line\n" * 2499)
+    agent.read("a", start=4001)
+    agent.read("a")
+    with pytest.raises(Refused, match="such as lines 2001-4000"):
+        await agent.write("a", "x")
+    agent.read("a", start=2001)
+    with pytest.raises(Refused, match="such as lines 2501-2501"):
+        await agent.write("a", "x")
+    agent.read("a", start=2501, end=2501)
+    await agent.write("a", "x")
+    assert path.read_text() == "x"
+
+
+async def test_parts_of_different_contents_do_not_add_up(agent, put):
+    put("a", "one\ntwo\n")
+    agent.read("a", end=1)
+    put("a", "mine\ntwo\n")
+    agent.read("a", start=2)
+    with pytest.raises(Refused, match="such as lines 1-1"):
+        await agent.write("a", "x")
+
+
+def test_replacing_all_in_the_plain_text_is_what_an_edit_does(agent, put):
+    def text(*pieces, **size):
+        return st.lists(st.sampled_from(["a", "b", "é", "\n", *pieces]), **size).map("".join)
+
+    names = itertools.count()
+
+    @seeded
+    @given(text("\r\n", "\r\n", "\rb"), text(min_size=1, max_size=3), text(max_size=3))
+    def check(content, old, new):
+        path = put(str(next(names)), content := f"\n{content}{old}")
+        if old != new:
+            data = agent.plan_edit(path.name, old, new, all=True).data
+            assert decode(data).text.replace("\r\n", "\n") == content.replace("\r\n", "\n").replace(old, new)
+
+    check()
 
 
 async def test_an_edit_does_not_make_the_users_change_count_as_seen(agent, put):

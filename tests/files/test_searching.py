@@ -10,14 +10,17 @@ from midcourse.core.errors import Refused
 from midcourse.tools.searching import LIST_FILES, SEARCH, list_files, search
 from midcourse.workspace.files import Files
 
+GIT = shutil.which("git")
+
 
 @pytest.fixture(params=["rg", "git"])
 def program(request, tmp_path, monkeypatch):
-    """The only program on PATH."""
+    """Git is always on PATH, and ripgrep only if asked for."""
     if not (found := shutil.which(request.param)):
         pytest.skip(f"{request.param} is not installed")
     (tmp_path / "bin").mkdir()
-    (tmp_path / "bin" / request.param).symlink_to(found)
+    for name, target in {"git": GIT, request.param: found}.items():
+        (tmp_path / "bin" / name).symlink_to(target)
     monkeypatch.setenv("PATH", str(tmp_path / "bin"))
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.delenv("XDG_CONFIG_HOME", raising=False)
@@ -38,9 +41,6 @@ def ls(files, program):
         return (await list_files(files, LIST_FILES.parse(given), hidden)).text.split("\n")
 
     return ls
-
-
-GIT = shutil.which("git")
 
 
 def repository(folder):
@@ -72,12 +72,37 @@ async def test_an_ignored_place_is_searched_when_named(grep, ls, put):
     assert await ls(path="build") == ["build/x/b.py"]
 
 
+async def test_a_folder_whose_contents_are_ignored_is_searched_when_named(grep, put):
+    put(".venv/.gitignore", "*\n")
+    put(".venv/lib/a.py", "needle\n")
+    assert await grep("needle") == ["No matches in the workspace."]
+    assert await grep("needle", path=".venv") == await grep("needle", path=".venv/lib") == [".venv/lib/a.py:1:needle"]
+
+
+async def test_an_outer_repository_that_ignores_the_workspace_has_no_say(ls, put, root):
+    repository(root.parent)
+    put("../.gitignore", "*\n")
+    put(".gitignore", "*.log\n")
+    put("a.log")
+    put("a.py")
+    assert await ls() == [".gitignore", "a.py"]
+
+
 async def test_a_larger_repositorys_ignore_file_counts(grep, ls, put, root):
     repository(root.parent)
     put("../.gitignore", "*.log\n")
     put("a.log", "needle\n")
     put("a.py", "needle\n")
     assert (await grep("needle"), await ls()) == (["a.py:1:needle"], ["a.py"])
+
+
+@pytest.mark.parametrize("program", ["rg"], indirect=True)
+async def test_ripgrep_needs_no_git(grep, editor, put, tmp_path):
+    (tmp_path / "bin/git").unlink()
+    put(".gitignore", "*.log\n")
+    put("sub/a.log", "needle\n")
+    editor.type(put("sub/a"), "needle")
+    assert (await grep("needle", path="sub"))[:-1] == ["sub/a:1:needle"]
 
 
 async def test_a_worktree_inside_the_state_folder_can_be_listed(program, editor, put, root):
@@ -133,9 +158,19 @@ async def test_crlf_accents_and_odd_names_are_found(grep, put, program):
     assert await grep("(?i)CAFé$") == ["a:1:café", *["b:1:café"] * (program == "rg"), "c?:1:café"]
 
 
-async def test_a_match_in_a_file_with_unsaved_changes_says_so(grep, editor, put):
-    editor.type(put("a", "needle\n"), "typed")
-    assert "a has unsaved changes" in (await grep("needle"))[-1]
+async def test_unsaved_text_is_searched_in_place_of_the_saved(grep, editor, put, root):
+    put(".gitignore", ".env\n")
+    put("saved.py", "needle\n")
+    editor.type(put("gone.py", "needle\n"), "typed")
+    editor.type(put("sub/a.py"), "\ufeffneedle é\r\n\r\nneedle")
+    editor.type(root / "sub/new.md", "\nneedle\n")
+    for outside in (put(".env"), root.parent / "elsewhere"):
+        editor.type(outside, "needle")
+    rows = await grep("^needle")
+    assert rows[:4] == ["saved.py:1:needle", "sub/a.py:1:needle é", "sub/a.py:3:needle", "sub/new.md:2:needle"]
+    assert [row.split(" was searched as")[0] for row in rows[4:]] == ["[gone.py", "[sub/a.py", "[sub/new.md"]
+    assert (await grep("needle", path="sub", glob="*.md"))[:-1] == ["sub/new.md:2:needle"]
+    assert (await grep("needle", path=".env"))[:-1] == [".env:1:needle"]
 
 
 async def test_answers_are_bounded(grep, ls, put):

@@ -7,9 +7,9 @@ import sys
 import time
 
 from midcourse.core.changes import net_changes
-from midcourse.snapshots.store import Limits, Store
 from midcourse.snapshots import disk
 from midcourse.snapshots.restore import apply, settle
+from midcourse.snapshots.store import Limits, Store
 from midcourse.snapshots.undo import Effect, plan_undo
 
 GIT = (

@@ -1,8 +1,10 @@
 import os
+import random
 
 import pytest
 
 from midcourse.core.changes import FileChange, Version
+from midcourse.snapshots import diffs
 from midcourse.snapshots.diffs import first_difference, unified
 from tests.snapshots.project import contents
 
@@ -25,6 +27,25 @@ def test_git_applies_our_diffs(project):
     project.write({"../patch": patch})
     project.sh("cd ../copy; git apply ../patch")
     assert contents(project.root.parent / "copy") == contents(project.root)
+
+
+@pytest.mark.parametrize("most_lines", [10, 1000])
+def test_git_applies_the_diffs_of_random_texts(project, monkeypatch, most_lines):
+    monkeypatch.setattr(diffs, "_MOST_LINES", most_lines)
+    rng, store = random.Random(most_lines), project.open()
+
+    def noise(most):
+        return b"".join(rng.choices([b"a", b"b\n", b"\n", b"\r\n"], k=rng.randrange(most)))
+
+    olds, news = {}, {}
+    for name in map(str, range(150)):
+        head, tail = noise(12), noise(12)
+        olds[name], news[name] = (head + noise(5) + tail for _ in range(2))
+    project.write(olds)
+    changes = [store.record(name, (olds[name], 0o100644), (news[name], 0o100644)) for name in olds]
+    project.write({"../patch": "".join(unified(store, each) for each in changes if each.before != each.after)})
+    project.sh("git apply --unidiff-zero ../patch" if most_lines == 10 else "git apply ../patch")
+    assert {path: data for path, (data, _) in contents(project.root).items()} == news
 
 
 def test_binary_and_undecodable_content_becomes_valid_text(project):

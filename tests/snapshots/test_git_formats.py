@@ -3,13 +3,14 @@
 import hashlib
 
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from midcourse.snapshots import disk
 from midcourse.snapshots.checkout import Checkout
 from midcourse.snapshots.export import open_worktree, stash
 from midcourse.snapshots.index import read_index
+from tests.files.fuzzing import seeded
 from tests.snapshots.project import contents, paths
 
 ROT = "git config filter.rot.clean 'tr a-z n-za-m'"
@@ -108,7 +109,7 @@ def test_a_mangled_index_never_offers_a_wrong_blob(project, monkeypatch, version
     truth = offers()
     assert len(truth) == 4
 
-    @settings(derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck), max_examples=150)
+    @seeded
     @given(st.integers(0, len(good) - 21), st.integers(0, 9), st.binary(max_size=9), st.booleans())
     def mangle(at, cut, extra, sign):
         body = good[:at] + extra + good[at + cut : -20]

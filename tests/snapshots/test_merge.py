@@ -1,9 +1,12 @@
 import random
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from midcourse.snapshots.lines import hunks
 from midcourse.snapshots.merge import merge_text
+from tests.files.fuzzing import seeded
 
 
 def undo(before, after, now):
@@ -67,6 +70,33 @@ def test_overlaps_and_ambiguities_are_not_guessed_at(before, after, now):
 )
 def test_line_ends_and_encodings_are_kept(base, current, wanted, result):
     assert merge_text(base, current, wanted) == result
+
+
+@seeded
+@given(
+    st.lists(st.sampled_from(["keep", "keep", "drop", "change", "add"]), max_size=10),
+    st.lists(st.booleans(), min_size=10, max_size=10),
+    st.sampled_from([(b"\n",), (b"\r\n",), (b"\n", b"\r\n")]),
+    st.booleans(),
+)
+def test_a_merge_of_distinct_lines_is_both_edits_or_a_conflict(edits, is_ours, ends, unended):
+    def text(*sides):
+        lines = []
+        for number, (edit, side) in enumerate(zip(edits, is_ours, strict=False)):
+            old, new = (b"%s %d%s" % (word, number, ends[number % len(ends)]) for word in (b"old", b"new"))
+            lines += {"drop": [], "change": [new], "add": [old, new]}.get(edit, [old]) if side in sides else [old]
+        whole = b"".join(lines)
+        return whole.rstrip(b"\r\n") if unended else whole
+
+    assert merge_text(text(), text(True), text(False)) in (text(True, False), None)
+
+
+@seeded
+@given(*[st.lists(st.sampled_from([b"a", b"b", b"\n", b"\n", b"\r\n", b"\r", b"\xff"])).map(b"".join)] * 3)
+def test_a_merge_of_any_bytes_invents_no_line(base, current, wanted):
+    if (merged := merge_text(base, current, wanted)) is not None:
+        lines = [{line.rstrip(b"\r") for line in text.split(b"\n")} for text in (merged, current, wanted)]
+        assert lines[0] <= lines[1] | lines[2] | {b""}
 
 
 @pytest.mark.parametrize(("length", "rounds"), [(12, 2000), (2000, 2)])

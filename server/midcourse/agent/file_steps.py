@@ -16,10 +16,12 @@ from midcourse.core.conversation import Call
 from midcourse.core.errors import Refused
 from midcourse.core.events import StepCaptured
 from midcourse.snapshots.diffs import unified
+from midcourse.snapshots.memory import giving_back
 from midcourse.tools.base import ToolResult
 from midcourse.tools.editing import EDIT_FILE, WRITE_FILE, PendingWrite, prepare_edit, prepare_write
 from midcourse.tools.reading import READ_FILE, read_file
 from midcourse.tools.searching import LIST_FILES, SEARCH, list_files, search
+from midcourse.tools.seen import added_to
 
 DIFF_IN_VIEW = 6000
 CUT_SHORT = ToolResult("Cut short by a new message. Call it again if you still need it.", is_error=True)
@@ -37,14 +39,16 @@ async def read(worker: Worker, call: Call) -> ToolResult:
     else:
         args = READ_FILE.parse(call.input)
         name, title = args.path, f"Read {args.path}"
-        run = partial(anyio.to_thread.run_sync, read_file, files, args, worker.agent.seen, abandon_on_cancel=True)
+        run = partial(anyio.to_thread.run_sync, read_file, files, args, abandon_on_cancel=True)
     path = files.resolve(name)
     await permit_read(worker, path)
     step_id = worker.start_step(call, title, reads=files.name(path))
     gate, result = worker.agent.gate, CUT_SHORT
     try:
-        with worker.recorder.unless(lambda: gate.urgent > gate.delivered):
-            result = await run()
+        with worker.recorder.unless(lambda: gate.urgent > gate.delivered), giving_back():
+            found = await run()
+            # Only now, as other parts of the file may have been read side by side with this one.
+            result = replace(found, seen=added_to(worker.agent.seen, found.seen))
     except Refused as refusal:
         result = ToolResult(str(refusal), is_error=True)
     finally:
@@ -61,6 +65,11 @@ class Prepared:
 
 
 async def write(worker: Worker, call: Call) -> ToolResult:
+    with giving_back():
+        return await _write(worker, call)
+
+
+async def _write(worker: Worker, call: Call) -> ToolResult:
     place, files, recorder = worker.place, worker.place.files, worker.recorder
     if call.name == EDIT_FILE.name:
         edit = EDIT_FILE.parse(call.input)
@@ -79,6 +88,8 @@ async def write(worker: Worker, call: Call) -> ToolResult:
         recorder.note(worker.step_ended(worker.start_step(call, title), result))
         return result
     await permit_write(worker, path, prepared.diff)
+    with recorder.unless(lambda: worker.agent.gate.unread):
+        await files.buffers.check_saved(path)
     covered = place.covers(path)
     await worker.pass_gate()
     with place.writing():

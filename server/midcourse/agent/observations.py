@@ -10,6 +10,7 @@ from midcourse.core.agent_state import UNKNOWN_CONTENT
 from midcourse.core.errors import Refused
 from midcourse.core.events import Event, Noticed, Saw
 from midcourse.tools.instructions import Instructions, instructions_for
+from midcourse.tools.seen import digest_of
 from midcourse.workspace.files import Files, digest
 
 GONE = "~gone"
@@ -43,7 +44,7 @@ class Observer:
             with suppress(Refused):
                 loaded = files.load(files.root / name)
                 now = f"~{digest(loaded.data)}" if loaded else GONE
-                if now[1:] != known.removeprefix("~"):
+                if now[1:] != digest_of(known):
                     edited += [name] if known != UNKNOWN_CONTENT else []
                     known = digests[name] = now
             self._stamps[name] = (known, stamp)

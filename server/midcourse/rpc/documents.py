@@ -57,6 +57,9 @@ class Documents:
     def unsaved(self, path: Path) -> Buffer | None:
         return self._unsaved.get(path)
 
+    def unsaved_paths(self) -> list[Path]:
+        return list(self._unsaved)
+
     async def replace(self, path: Path, buffer: Buffer, text: str) -> bool:
         if self._unsaved.get(path) != buffer:
             raise Refused(f"The user has just typed in {path.name}, so nothing was changed. Read it again.")
@@ -72,6 +75,9 @@ class Documents:
         if (now := self._unsaved.get(path)) and (now == buffer or _same_lines(now.text, text)):
             del self._unsaved[path]
         return bool(saved)
+
+    async def check_saved(self, path: Path) -> None:
+        """Document sync shows every change."""
 
     async def _ask(self, method: str, params: object) -> Any:
         with anyio.move_on_after(PATIENCE):

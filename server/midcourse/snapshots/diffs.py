@@ -1,16 +1,19 @@
 """A change as text for people and models."""
 
+import io
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import islice
 
 from midcourse.core.changes import FileChange, Version
 from midcourse.core.errors import Refused
 from midcourse.snapshots.gitcmd import quote
-from midcourse.snapshots.lines import Hunk, common_start, hunks, is_binary, split_lines
+from midcourse.snapshots.lines import Hunk, common_start, differing_part, hunks, is_binary, split_lines
 from midcourse.snapshots.store import Store
 
 _CONTEXT = 3
 _SHORT = 120
+_MOST_LINES = 500_000  # on both sides together, from the first change to the last
 
 
 def unified(store: Store, change: FileChange, *, limit: int = 100_000) -> str:
@@ -37,13 +40,11 @@ def first_difference(store: Store, change: FileChange) -> tuple[str, str]:
         return "(no saved copy)", "(no saved copy)"
     if is_binary(old) or is_binary(new):
         return f"binary, {len(old):,} bytes" if before else "", f"binary, {len(new):,} bytes" if after else ""
-    old_lines, new_lines = split_lines(old), split_lines(new)
-    head = common_start(old_lines, new_lines)
-    old_lines, new_lines = old_lines[head : head + 50], new_lines[head : head + 50]
+    old_lines, new_lines = (list(islice(io.BytesIO(part), 50)) for part in differing_part(old, new, 0)[1:])
     first = next(iter(hunks(old_lines, new_lines)), Hunk(0, 0, 0, 0))
     was = _text(b"".join(old_lines[first.start : first.end][:3])).rstrip("\r\n")
     now = _text(b"".join(new_lines[first.new_start : first.new_end][:3])).rstrip("\r\n")
-    same = next((n for n, (a, b) in enumerate(zip(was, now, strict=False)) if a != b), min(len(was), len(now)))
+    same = common_start(was, now)
     skip = same - _SHORT // 4 if same > _SHORT * 3 // 4 else 0
     return _excerpt(was, skip), _excerpt(now, skip)
 
@@ -91,11 +92,23 @@ def _diff(store: Store, change: FileChange) -> Iterator[str]:
     if is_binary(old) or is_binary(new):
         yield f"Binary files {old_name} and {new_name} differ\n"
     elif old != new:
+        # Without the tab, `patch` would end a name at its first space.
+        old_name, new_name = (name + "\t" * (" " in name) for name in (old_name, new_name))
         yield f"--- {old_name}\n+++ {new_name}\n"
-        yield from _body(split_lines(old), split_lines(new))
+        yield from _body(*differing_part(old, new, _CONTEXT))
 
 
-def _body(old: list[bytes], new: list[bytes]) -> Iterator[str]:
+def _body(skipped: int, old: bytes, new: bytes) -> Iterator[str]:
+    counts = [text.count(b"\n") + (text[-1:] not in (b"", b"\n")) for text in (old, new)]
+    if old and new and sum(counts) <= _MOST_LINES:
+        yield from _hunks(skipped, split_lines(old), split_lines(new))
+    else:  # as one replacement, of which only what is shown is ever split
+        yield f"@@ -{_span(skipped, skipped + counts[0])} +{_span(skipped, skipped + counts[1])} @@\n"
+        yield from _marked("-", io.BytesIO(old))
+        yield from _marked("+", io.BytesIO(new))
+
+
+def _hunks(skipped: int, old: list[bytes], new: list[bytes]) -> Iterator[str]:
     groups: list[list[Hunk]] = []
     for hunk in hunks(old, new):
         if groups and hunk.start - groups[-1][-1].end <= 2 * _CONTEXT:
@@ -106,7 +119,8 @@ def _body(old: list[bytes], new: list[bytes]) -> Iterator[str]:
         first, last = group[0], group[-1]
         above, below = min(_CONTEXT, first.start), min(_CONTEXT, len(old) - last.end)
         position = first.start - above
-        yield f"@@ -{_span(position, last.end + below)} +{_span(first.new_start - above, last.new_end + below)} @@\n"
+        shown = Hunk(position, last.end + below, first.new_start - above, last.new_end + below).shifted(skipped)
+        yield f"@@ -{_span(shown.start, shown.end)} +{_span(shown.new_start, shown.new_end)} @@\n"
         for hunk in group:
             yield from _marked(" ", old[position : hunk.start])
             yield from _marked("-", old[hunk.start : hunk.end])
@@ -119,6 +133,6 @@ def _span(start: int, end: int) -> str:
     return str(end) if end - start == 1 else f"{start + (end > start)},{end - start}"
 
 
-def _marked(sign: str, lines: list[bytes]) -> Iterator[str]:
+def _marked(sign: str, lines: Iterable[bytes]) -> Iterator[str]:
     for line in lines:
         yield sign + _text(line) + ("" if line.endswith(b"\n") else "\n\\ No newline at end of file\n")

@@ -5,6 +5,7 @@ difflib takes the longest match first, which can pair the wrong copies of a repe
 
 import re
 import tempfile
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -38,8 +39,37 @@ def split_lines(data: bytes) -> list[bytes]:
     return re.findall(rb"[^\n]*\n|[^\n]+", data) if b"\r" in data else data.splitlines(keepends=True)
 
 
-def common_start(old: list[bytes], new: list[bytes]) -> int:
+def common_start(old: Sequence[object], new: Sequence[object]) -> int:
     return next((n for n, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new)))
+
+
+def differing_part(old: bytes, new: bytes, context: int) -> tuple[int, bytes, bytes]:
+    """Both texts without the lines at either end that they share, but for `context`; and how many went from the top.
+
+    A large file with one change then never has to be split into lines.
+    """
+    shorter = min(len(old), len(new))
+    head = _agreement(shorter, lambda at, to: old[at:to] == new[at:to])
+    head = old.rfind(b"\n", 0, head) + 1
+    tail = _agreement(
+        shorter - head, lambda at, to: old[len(old) - to : len(old) - at] == new[len(new) - to : len(new) - at]
+    )
+    end = len(old) - tail
+    for _ in range(context + 1):
+        end = old.find(b"\n", end) + 1 or len(old)
+    for _ in range(context):
+        head = old.rfind(b"\n", 0, max(head - 1, 0)) + 1
+    return old.count(b"\n", 0, head), old[head:end], new[head : end + len(new) - len(old)]
+
+
+def _agreement(most: int, same: Callable[[int, int], bool]) -> int:
+    at, step = 0, 1 << 16
+    while step:
+        if at + step <= most and same(at, at + step):
+            at += step
+        else:
+            step //= 2
+    return at
 
 
 def hunks(old: list[bytes], new: list[bytes]) -> list[Hunk]:

@@ -1,12 +1,15 @@
 """What a user attaches to a message, read at the moment the message is accepted."""
 
 import base64
+import io
 import re
+from itertools import islice
 from typing import Literal
 
 from midcourse.core.content import Attachment
 from midcourse.core.errors import Refused
 from midcourse.core.limits import sendable
+from midcourse.snapshots.memory import giving_back
 from midcourse.tools.file_arguments import missing
 from midcourse.workspace.files import MAX_FILE_BYTES, Files, TooLarge
 from midcourse.workspace.images import is_image, prepare_image
@@ -16,6 +19,7 @@ MAX_ATTACHED_CHARACTERS = 250_000
 _INSTEAD = "Name it in your message instead, and the agent will read what it needs."
 
 
+@giving_back()
 def load_attachment(
     files: Files,
     *,
@@ -49,10 +53,12 @@ def load_attachment(
         raise Refused(f"{label} is neither text nor an image, so it cannot be attached. {_INSTEAD}")
     text = decoded.plain
     if start_line is not None:
-        lines = text.removesuffix("\n").split("\n")[start_line - 1 : end_line]
-        if not lines:
+        most = MAX_ATTACHED_CHARACTERS + 2  # lines that are enough to be over the limit
+        wanted = most if end_line is None else min(end_line - start_line + 1, most)
+        rest = islice(io.BytesIO(text.encode()), min(start_line - 1, len(text)), None)
+        if not (lines := list(islice(rest, wanted))):
             raise Refused(f"{label} has fewer than {start_line} lines. Choose a range inside it.")
-        text, end_line = "\n".join(lines), start_line + len(lines) - 1
+        text, end_line = b"".join(lines).decode().removesuffix("\n"), start_line + len(lines) - 1
     return _text(kind, label, text, start_line, end_line)
 
 
@@ -62,9 +68,16 @@ def _text(kind: Literal["file", "selection"], name: str, text: str, start: int |
     return Attachment(kind, name, text, start_line=start, end_line=end)
 
 
+def _too_large(name: str) -> Refused:
+    return Refused(f"{name} is over the limit of {MAX_FILE_BYTES // 2**20} MB. {_INSTEAD}")
+
+
 def _from_base64(name: str, data: str) -> bytes:
+    if (len(data) - data.count("\n") - data.count("\r")) * 3 // 4 > MAX_FILE_BYTES + 1024:
+        raise _too_large(name)
     try:
-        return base64.b64decode("".join(re.sub(r"^data:[^,]*,", "", data).split()), validate=True)
+        encoded = re.sub(r"\Adata:[^,]*,", "", data, count=1).encode("ascii").translate(None, b" \t\r\n")
+        return base64.b64decode(encoded, validate=True)
     except ValueError:
         raise Refused(f"The `data` of {name} is not base64. Encode the file's bytes, or give its `path`.") from None
 
@@ -78,7 +91,7 @@ def _from_file(files: Files, path: str) -> bytes:
     try:
         loaded = files.load(resolved)
     except TooLarge:
-        raise Refused(f"{name} is over the limit of {MAX_FILE_BYTES // 2**20} MB. {_INSTEAD}") from None
+        raise _too_large(name) from None
     if loaded is None:
         raise missing(files, resolved, "Check the path and attach it again.")
     return loaded.data

@@ -14,7 +14,7 @@ Args = TypeVar("Args", bound=BaseModel)
 
 @dataclass(frozen=True, slots=True)
 class ToolResult:
-    """`seen` maps each file whose content the model now knows to that content's digest."""
+    """`seen` maps each file that the model was shown to a mark of what it now knows: see `seen.py`."""
 
     text: str
     is_error: bool = False

@@ -1,9 +1,7 @@
 """`edit_file` and `write_file`. They only work out the new bytes: the caller passes the gate and then writes."""
 
-import re
 import unicodedata
-from bisect import bisect_left
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -12,8 +10,9 @@ from pydantic import Field
 
 from midcourse.core.errors import Refused
 from midcourse.tools.base import Tool, ToolResult
-from midcourse.tools.file_arguments import PARTLY, FileArguments, missing, seen_mark
+from midcourse.tools.file_arguments import FileArguments, missing
 from midcourse.tools.near_miss import explain_miss
+from midcourse.tools.seen import PARTLY, digest_of, first_unseen
 from midcourse.workspace.files import MAX_FILE_BYTES, Files, Loaded, digest
 from midcourse.workspace.text import Decoded, decode, with_line_ends
 
@@ -72,10 +71,10 @@ def prepare_edit(files: Files, args: EditArguments, seen: Mapping[str, str]) -> 
         raise Refused(
             "`old` and `new` are the same, line ends aside, so nothing would change. Put the change in `new`."
         )
-    before = digest(loaded.data)
+    known = seen.get(name)
     starts = list(islice(_matches(text, old, overlapping=not args.all), MAX_REPLACEMENTS + 1))
     if not starts:
-        stale = seen.get(name, before).removeprefix(PARTLY) != before
+        stale = known is not None and digest_of(known) != digest(loaded.data)
         since = " The file has changed since you read it." if stale else ""
         raise Refused(f"`old` is not in {name}, so nothing was changed.{since} {explain_miss(text, old, new)}")
     if len(starts) > MAX_REPLACEMENTS:
@@ -86,10 +85,11 @@ def prepare_edit(files: Files, args: EditArguments, seen: Mapping[str, str]) -> 
             "Add the lines around the one you mean to `old` and `new`, or set `all` to true."
         )
     _check_size(name, len(text) + len(starts) * (len(new) - len(old)))
-    data = decoded.encode(_spliced(decoded, starts, len(old), new))
+    data = decoded.encode(_spliced(decoded, text, starts, len(old), new))
     _check_size(name, len(data))
     count = f"{len(starts)} places in " if len(starts) > 1 else ""
-    mark = seen_mark(name, digest(data), whole=seen.get(name) == before or old == text)
+    whole = old == text or (known is not None and not known.startswith(PARTLY) and known == digest(loaded.data))
+    mark = {name: PARTLY * (not whole) + digest(data)}
     return PendingWrite(path, loaded, data, ToolResult(f"Edited {count}{name} at {_places(text, starts)}.", seen=mark))
 
 
@@ -103,15 +103,18 @@ def prepare_write(files: Files, args: WriteArguments, seen: Mapping[str, str]) -
         raise Refused(f"{name} is a binary file, which write_file does not replace. Use a command.")
     content = args.content.removeprefix("\ufeff") if existing.bom else args.content
     _check_size(name, len(content))
-    if "\n" in existing.plain:
-        content = with_line_ends(content.replace("\r\n", "\n"), existing.text, existing.newline)
-    data = existing.encode(content)
-    _check_size(name, len(data))
-    if loaded and existing.text and data != loaded.data:
-        _check_seen(name, digest(loaded.data), seen.get(name))
+    if "\n" in (text := existing.plain):
+        content = content.replace("\r\n", "\n")
+    if loaded and content == text:
+        data = loaded.data
+    else:
+        if loaded and text:
+            _check_seen(name, digest(loaded.data), seen.get(name))
+        data = existing.encode(with_line_ends(content, existing.text, existing.newline) if "\n" in text else content)
+        _check_size(name, len(data))
     lines = args.content.count("\n") + (args.content[-1:] not in ("", "\n"))
     done = f"{'Replaced' if loaded else 'Created'} {name} ({lines} line{'' if lines == 1 else 's'})."
-    return PendingWrite(path, loaded, data, ToolResult(done, seen=seen_mark(name, digest(data), whole=True)))
+    return PendingWrite(path, loaded, data, ToolResult(done, seen={name: digest(data)}))
 
 
 def _check_seen(name: str, current: str, known: str | None) -> None:
@@ -119,11 +122,12 @@ def _check_seen(name: str, current: str, known: str | None) -> None:
         return
     if known is None:
         why = "already exists, and you have not read it"
-    elif known == PARTLY + current:
-        why = "has parts that you have not seen"
+    elif digest_of(known) == current:
+        gap = first_unseen(known)
+        why = "has parts that you have not seen" + (f", such as lines {gap[0]}-{gap[1]}" if gap else "")
     else:
         why = "has changed since you read it, and that change must be kept"
-    raise Refused(f"Nothing was written: {name} {why}. Read it whole with one read_file first, or use edit_file.")
+    raise Refused(f"Nothing was written: {name} {why}. Read all of it first, or use edit_file.")
 
 
 def _check_size(name: str, size: int) -> None:
@@ -153,16 +157,27 @@ def _places(text: str, starts: list[int]) -> str:
     return f"line{'s' * (len(lines) > 1)} {', '.join(lines)}{' and later' * (len(starts) > _LINES_NAMED)}"
 
 
-def _spliced(decoded: Decoded, starts: list[int], length: int, new: str) -> str:
-    """The file's own text with `new` at each start, which counts in the text with LF line ends."""
-    raw, usual = decoded.text, decoded.newline
-    pairs = [found.start() - index for index, found in enumerate(re.finditer("\r\n", raw))]
+def _spliced(decoded: Decoded, plain: str, starts: list[int], length: int, new: str) -> str:
+    """The file's own text with `new` at each start, which counts in `plain`."""
+    raw, usual = decoded.text, decoded.newline if "\n" in new else "\n"
+    places = _in_raw(raw, plain, (at for start in starts for at in (start, start + length)))
     parts, done, line_end = [], 0, 0
-    for start in starts:
-        first, last = (at + bisect_left(pairs, at) for at in (start, start + length))
+    for first, last in zip(places, places, strict=True):
         if 0 <= line_end <= last:
             line_end = raw.find("\n", last)
         local = usual if line_end < 0 else "\r\n" if raw[line_end - 1 : line_end] == "\r" else "\n"
         parts += [raw[done:first], with_line_ends(new, raw[first:last], local)]
         done = last
     return "".join([*parts, raw[done:]])
+
+
+def _in_raw(raw: str, plain: str, places: Iterable[int]) -> Iterator[int]:
+    """Ascending places in `plain`, as places in `raw`, where a line end may be two characters."""
+    at = reached = 0
+    for place in places:
+        while len(raw) != len(plain) and reached < place:
+            end = at + place - reached
+            end += raw.startswith("\r\n", end - 1)
+            reached += end - at - raw.count("\r\n", at, end)
+            at = end
+        yield at if len(raw) != len(plain) else place

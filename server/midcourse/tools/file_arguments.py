@@ -1,9 +1,9 @@
-"""What the file tools share: strict arguments, the record of what the model has seen, and help with a wrong path."""
+"""What the file tools share: strict arguments, and help with a wrong path."""
 
 import difflib
 import os
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -12,9 +12,6 @@ from pydantic import BaseModel, ConfigDict, model_validator
 
 from midcourse.core.errors import Refused
 from midcourse.workspace.files import Files
-
-PARTLY = "~"
-"""Put before a digest in `seen` when the model knows only part of that content."""
 
 DEPENDENCY_FOLDERS = frozenset({".git", ".venv", "node_modules", "site-packages", "__pycache__"})
 _MAX_SCANNED = 10_000
@@ -28,10 +25,6 @@ class FileArguments(BaseModel):
     @classmethod
     def _null_means_unset(cls, given: Any) -> Any:
         return {key: value for key, value in given.items() if value is not None} if isinstance(given, dict) else given
-
-
-def seen_mark(name: str, content_digest: str, whole: bool) -> Mapping[str, str]:
-    return {name: content_digest if whole else PARTLY + content_digest}
 
 
 def missing(files: Files, path: Path, advice: str = "Use list_files to see what is there.") -> Refused:

@@ -16,6 +16,7 @@ from pathlib import Path
 import anyio
 
 from midcourse.core.errors import Refused
+from midcourse.snapshots.checkout import Checkout
 
 TIME_LIMIT = 30
 MAX_MATCH_BYTES = 2 * 1024 * 1024
@@ -23,7 +24,7 @@ MAX_NAME_BYTES = 32 * 1024 * 1024
 MAX_COLUMNS = 300
 
 _INHERITED = ("PATH", "HOME", "XDG_CONFIG_HOME")  # the last two lead to the user's global ignore file
-_RIPGREP = ("--no-config", "--no-messages", "--no-ignore-messages", "--no-require-git", "--hidden", "--null")
+_RIPGREP = ("--no-config", "--no-messages", "--no-ignore-messages", "--hidden", "--null")
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,7 +54,7 @@ class Output:
 async def find_names(scope: Scope) -> Output:
     """Paths, each ended by NUL."""
     if ripgrep := shutil.which("rg"):
-        return _checked(await _run([ripgrep, *_ripgrep_scope(scope), "--files"], scope.folder, MAX_NAME_BYTES))
+        return _checked(await _run([ripgrep, *await _ripgrep_scope(scope), "--files"], scope.folder, MAX_NAME_BYTES))
     output = Output(b"")
     with anyio.move_on_after(TIME_LIMIT) as timer, _empty_repository() as repository:
         folders = [b""]
@@ -72,7 +73,7 @@ async def find_names(scope: Scope) -> Output:
 async def find_lines(scope: Scope, pattern: str) -> tuple[Output, str]:
     """Lines of `path NUL number (colon or NUL) text`, and why the pattern was taken as plain text if it was."""
     if ripgrep := shutil.which("rg"):
-        command = [ripgrep, *_ripgrep_scope(scope), "--line-number", "--with-filename", "--no-heading", "--crlf"]
+        command = [ripgrep, *await _ripgrep_scope(scope), "--line-number", "--with-filename", "--no-heading", "--crlf"]
         command += [f"--max-columns={MAX_COLUMNS}", "--max-columns-preview", f"--regexp={pattern}"]
         syntaxes = [[*_in_latin1(pattern)], ["--fixed-strings"]]
         path = f"./{scope.only or ''}"  # a bare "-" would mean standard input
@@ -91,6 +92,15 @@ async def find_lines(scope: Scope, pattern: str) -> tuple[Output, str]:
         return await _first_accepted([[*command, *each, "--", *paths] for each in syntaxes], scope.folder)
 
 
+async def is_ignored(scope: Scope, name: str) -> bool:
+    """Whether the programs pass over this file."""
+    if scope.only or not shutil.which("git"):
+        return False
+    with _empty_repository() as repository:
+        git, ignoring = await _git(scope, repository)
+        return bool(ignoring) and await _matches_a_rule(git, scope.folder, name)
+
+
 async def _first_accepted(commands: list[list[str]], folder: Path) -> tuple[Output, str]:
     complaint = ""
     for command in commands[:-1]:
@@ -101,8 +111,16 @@ async def _first_accepted(commands: list[list[str]], folder: Path) -> tuple[Outp
     return _checked(await _run(commands[-1], folder, MAX_MATCH_BYTES)), complaint
 
 
-def _ripgrep_scope(scope: Scope) -> list[str]:
-    flags = [*_RIPGREP, "--glob=!.git"]
+async def _ripgrep_scope(scope: Scope) -> list[str]:
+    flags, checkout = [*_RIPGREP, "--glob=!.git"], Checkout.around(scope.folder)
+    top: Path | None = checkout.root if checkout else scope.top
+    if top != scope.folder and not scope.only and shutil.which("git"):
+        with _empty_repository() as repository:
+            top = await _top_of_rules(scope, repository)
+    if top is None:
+        flags.append("--no-ignore")
+    elif not checkout or top != checkout.root:
+        flags += ["--no-require-git", *["--no-ignore-parent"] * (top == scope.folder)]
     flags += ["--glob=!/" + re.sub(r"([^\w/])", r"\\\1", folder) for folder in scope.hidden]
     # A file type, unlike --glob, does not bring ignored files back.
     if scope.names:
@@ -128,17 +146,36 @@ def _empty_repository() -> Iterator[Path]:
 
 
 async def _git(scope: Scope, repository: Path) -> tuple[list[str], list[str]]:
-    """The start of a git command, and its flags for ignore files, which an ignored folder asked for by name lacks."""
+    """The start of a git command, and its flags for ignore files."""
+    top = await _top_of_rules(scope, repository)
+    return _git_in(top or scope.folder, repository), ["--exclude-standard"] if top else []
+
+
+async def _top_of_rules(scope: Scope, repository: Path) -> Path | None:
+    """The highest folder whose ignore files count. None do in an ignored folder that was asked for by name.
+
+    A repository that ignores the workspace itself, as one of dotfiles may, has no say inside it.
+    """
+    checkout = Checkout.around(scope.folder)
+    top = checkout.root if checkout else scope.top
+    # Asked of a file in it, since `*` and `build/**` leave the folder itself unmatched.
+    if top == scope.folder or not await _matches_a_rule(_git_in(top, repository), scope.folder, "any file"):
+        return top
+    return scope.top if scope.folder == scope.top else None
+
+
+def _git_in(top: Path, repository: Path) -> list[str]:
     if not (program := shutil.which("git")):
         raise Refused("Searching needs ripgrep or git, and neither is on PATH. Install one of them.")
-    top = next((each for each in (scope.folder, *scope.folder.parents) if os.path.lexists(each / ".git")), scope.top)
     exclude = repository / "info" / "exclude"
     exclude.unlink(missing_ok=True)
-    if os.path.isfile(own := top / ".git" / "info" / "exclude"):
+    if (checkout := Checkout.at(top)) and os.path.isfile(own := checkout.common_dir / "info" / "exclude"):
         exclude.symlink_to(own)
-    git = [program, f"--git-dir={repository}", f"--work-tree={top}", "-c", "core.fsmonitor="]
-    ignored = top != scope.folder and (await _run([*git, "check-ignore", "-q", "."], scope.folder, 1)).status == 0
-    return git, [] if ignored else ["--exclude-standard"]
+    return [program, f"--git-dir={repository}", f"--work-tree={top}", "-c", "core.fsmonitor="]
+
+
+async def _matches_a_rule(git: list[str], folder: Path, name: str) -> bool:
+    return (await _run([*git, "check-ignore", "-q", f"./{name}"], folder, 1)).status == 0
 
 
 def _failed(output: Output) -> bool:
@@ -156,14 +193,16 @@ async def _run(command: list[str], folder: Path, limit: int) -> Output:
     environment = {name: os.environ[name] for name in _INHERITED if name in os.environ} | {"LC_ALL": "C.UTF-8"}
     data, complete = bytearray(), False
     with tempfile.TemporaryFile() as errors:
-        async with await anyio.open_process(
-            [os.path.abspath(command[0]), *command[1:]],
-            stdin=subprocess.DEVNULL,
-            stderr=errors,
-            cwd=folder,
-            env=environment,
-            start_new_session=True,  # Ctrl+C in the user's terminal is not meant for it
-        ) as process:
+        with anyio.CancelScope(shield=True):  # cancelled halfway, this would leave the child to end in its own time
+            process = await anyio.open_process(
+                [os.path.abspath(command[0]), *command[1:]],
+                stdin=subprocess.DEVNULL,
+                stderr=errors,
+                cwd=folder,
+                env=environment,
+                start_new_session=True,  # Ctrl+C in the user's terminal is not meant for it
+            )
+        async with process:
             assert process.stdout
             try:
                 with anyio.move_on_after(TIME_LIMIT):

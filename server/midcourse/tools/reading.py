@@ -1,7 +1,7 @@
 """`read_file`: numbered lines of a file, or the image that it holds."""
 
 import io
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,7 +9,8 @@ from pydantic import Field
 
 from midcourse.core.errors import Refused
 from midcourse.tools.base import Tool, ToolResult
-from midcourse.tools.file_arguments import FileArguments, missing, seen_mark
+from midcourse.tools.file_arguments import FileArguments, missing
+from midcourse.tools.seen import lines_mark
 from midcourse.workspace.files import Files, TooLarge, digest
 from midcourse.workspace.images import is_image, prepare_image
 from midcourse.workspace.text import decode
@@ -17,6 +18,7 @@ from midcourse.workspace.text import decode
 MAX_LINES = 2000
 MAX_CHARACTERS = 50_000
 MAX_LINE_CHARACTERS = 2000
+MAX_SCANNED_BYTES = 1024**3
 _CHUNK = 256 * 1024
 
 
@@ -33,11 +35,10 @@ READ_FILE = Tool("read_file", "Read a text file, shown with line numbers, or vie
 class _Page:
     rows: list[str]
     more: bool
-    cut: bool
+    cut: list[int]
 
 
-def read_file(files: Files, args: ReadArguments, seen: Mapping[str, str] | None = None) -> ToolResult:
-    """Given `seen`, a second look at part of a file does not make the model's knowledge of it partial."""
+def read_file(files: Files, args: ReadArguments) -> ToolResult:
     path = files.resolve(args.path)
     name = files.name(path)
     start, end = args.start or 1, args.end if args.end and args.end > 0 else None
@@ -52,23 +53,23 @@ def read_file(files: Files, args: ReadArguments, seen: Mapping[str, str] | None 
     known = digest(loaded.data)
     if is_image(name, loaded.data):
         image = prepare_image(name, loaded.data)
-        return ToolResult(f"{name} is an image.", image=image, seen=seen_mark(name, known, whole=True))
+        return ToolResult(f"{name} is an image.", image=image, seen={name: known})
     decoded = decode(loaded.data)
     if decoded.binary:
         raise _binary(name)
     text = decoded.plain
     if not text:
-        return ToolResult(f"{name} is empty.", seen=seen_mark(name, known, whole=True))
+        return ToolResult(f"{name} is empty.", seen={name: known})
     total = text.count("\n") + (not text.endswith("\n"))
     if start > total:
         raise Refused(f"{name} has only {total} lines. Give a `start` from 1 to {total}.")
     chunks = (text[at : at + _CHUNK] for at in range(0, len(text), _CHUNK))
     page = _page(chunks, start, end, long_lines=len(text) <= MAX_CHARACTERS)
-    whole = len(page.rows) == total and not page.cut
+    whole_lines = set(range(start, start + len(page.rows))).difference(page.cut)
     shown = _shown(page, start, str(total))
     if loaded.buffer:
         shown += "\n[This is the user's unsaved text in the editor. Commands see the saved file.]"
-    return ToolResult(shown, seen=seen_mark(name, known, whole or (seen or {}).get(name) == known))
+    return ToolResult(shown, seen={name: lines_mark(known, ((line, line) for line in whole_lines), total)})
 
 
 def _read_huge(files: Files, path: Path, start: int, end: int | None) -> ToolResult:
@@ -82,10 +83,19 @@ def _read_huge(files: Files, path: Path, start: int, end: int | None) -> ToolRes
         # The sample may end in the middle of its only accented letter.
         encoding = "utf-8" if head.text[:-4].isascii() and not head.bom else head.encoding
         stream = io.TextIOWrapper(file, encoding, errors="replace", newline="\n")
-        page = _page(iter(lambda: stream.read(_CHUNK), ""), start, end, long_lines=False)
+        page = _page(_scanned(name, stream), start, end, long_lines=False)
     if not page.rows:
         raise Refused(f"{name} has fewer than {start} lines. Give a lower `start`.")
     return ToolResult(_shown(page, start, f"a {size // 2**20} MB file"))
+
+
+def _scanned(name: str, stream: io.TextIOWrapper) -> Iterator[str]:
+    while chunk := stream.read(_CHUNK):
+        if chunk.startswith("\0" * 512):  # the hole of a sparse file, which may go on for terabytes
+            raise _binary(name)
+        if stream.buffer.tell() > MAX_SCANNED_BYTES:
+            raise Refused(f"Those lines of {name} go past its first {MAX_SCANNED_BYTES // 2**30} GB. Use a command.")
+        yield chunk
 
 
 def _binary(name: str) -> Refused:
@@ -96,13 +106,15 @@ def _page(chunks: Iterable[str], start: int, end: int | None, long_lines: bool) 
     width = MAX_CHARACTERS if long_lines or start == end else MAX_LINE_CHARACTERS
     wanted = MAX_LINES if end is None else min(end - start + 1, MAX_LINES)
     rows: list[str] = []
-    room, cut = MAX_CHARACTERS, False
+    cut: list[int] = []
+    room = MAX_CHARACTERS
     for line, length in _lines(chunks, start - 1, width):
         room -= len(line)
         if len(rows) == wanted or room < 0:
             return _Page(rows, True, cut)
         if length > width:
-            line, cut = f"{line}[cut: {length - width:,} more characters]", True
+            line += f"[cut: {length - width:,} more characters]"
+            cut.append(start + len(rows))
         rows.append(f"{start + len(rows)}\t{line}")
     return _Page(rows, False, cut)
 

@@ -2,9 +2,11 @@
 
 import os
 import re
-from collections import Counter
-from collections.abc import Sequence
+import tempfile
+from bisect import bisect_left
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from pathlib import Path
 
 from anyio import to_thread
@@ -14,16 +16,20 @@ from midcourse.core.errors import Refused
 from midcourse.core.limits import sendable
 from midcourse.tools.base import Tool, ToolResult
 from midcourse.tools.file_arguments import FileArguments, missing
-from midcourse.tools.finders import MAX_COLUMNS, Output, Scope, find_lines, find_names
+from midcourse.tools.finders import MAX_COLUMNS, Output, Scope, find_lines, find_names, is_ignored
 from midcourse.tools.globs import Glob
+from midcourse.tools.listing import listed_rows
 from midcourse.workspace.files import Files
 from midcourse.workspace.text import decode
 
 MAX_MATCHES = 100
-MAX_ENTRIES = 200
 MAX_PATTERN_CHARACTERS = 4000
 _MATCH = re.compile(rb"^(?:\./)?([^\0\n]+)\0(\d+)[:\0](.*)\n", re.MULTILINE)
+_UNSAVED = "[{} was searched as the user has it in the editor. Commands see the saved file.]"
 _STOPPED = "[Stopped at the time or size limit, so there may be more. Narrow it with `path` or `glob`.]"
+
+_Matches = dict[str, list[tuple[int, bytes]]]
+"""By file, each line's number and text."""
 
 
 class SearchArguments(FileArguments):
@@ -70,10 +76,15 @@ async def search(files: Files, args: SearchArguments, hidden: Sequence[Path] = (
     request = await to_thread.run_sync(_request, files, args.path, args.glob, hidden)
     with files.refusing("search", request.scope.folder):
         output, complaint = await find_lines(request.scope, pattern)
-    rows = await to_thread.run_sync(_matching_rows, files, request, output)
+        unsaved = _unsaved_texts(files, request)
+        typed, all_typed = await _typed_matches(request.scope, unsaved, pattern) if unsaved else ({}, True)
+    saved, complete = await to_thread.run_sync(_matches, output), output.complete and all_typed
+    found = {name: lines for name, lines in saved.items() if name not in unsaved} | typed
+    rows = await to_thread.run_sync(_matching_rows, request, found, complete)
+    rows += [_UNSAVED.format(request.prefix + name) for name in unsaved if name in typed or name in saved][:MAX_MATCHES]
     if complaint:
         rows.append(f"[Searched as plain text, because the pattern is not a valid regular expression: {complaint}]")
-    return _result(rows, output)
+    return _result(rows, complete)
 
 
 async def list_files(files: Files, args: ListArguments, hidden: Sequence[Path] = ()) -> ToolResult:
@@ -82,11 +93,14 @@ async def list_files(files: Files, args: ListArguments, hidden: Sequence[Path] =
         return ToolResult(sendable(f"{request.prefix}{request.scope.only} is a file. Use read_file to see it."))
     with files.refusing("list", request.scope.folder):
         output = await find_names(request.scope)
-    return _result(await to_thread.run_sync(_listed_rows, request, output), output)
+    wants = request.wants if request.glob or request.scope.hidden else None
+    rows = await to_thread.run_sync(listed_rows, output.data, request.prefix, wants)
+    none = f"No files in {request.described}. Ignored files are left out unless `path` names their folder."
+    return _result(rows or [none], output.complete)
 
 
-def _result(rows: list[str], output: Output) -> ToolResult:
-    return ToolResult(sendable("\n".join(rows if output.complete else [*rows, _STOPPED])))
+def _result(rows: list[str], complete: bool) -> ToolResult:
+    return ToolResult(sendable("\n".join(rows if complete else [*rows, _STOPPED])))
 
 
 def _request(files: Files, given: str, pattern: str | None, hidden: Sequence[Path]) -> _Request:
@@ -117,54 +131,56 @@ def _request(files: Files, given: str, pattern: str | None, hidden: Sequence[Pat
     return _Request(scope, prefix, glob, ("the workspace" if name == "." else name) + f" ({pattern})" * bool(glob))
 
 
-def _matching_rows(files: Files, request: _Request, output: Output) -> list[str]:
-    by_file: dict[bytes, list[tuple[bytes, bytes]]] = {}
-    for path, number, line in _MATCH.findall(output.data):
-        by_file.setdefault(path, []).append((number, line))
-    found = {name: by_file[path] for path in sorted(by_file) if request.wants(name := os.fsdecode(path))}
+def _unsaved_texts(files: Files, request: _Request) -> dict[str, str]:
+    texts, scope = {}, request.scope
+    for path in sorted(files.buffers.unsaved_paths()):
+        if scope.folder in path.parents and (buffer := files.buffers.unsaved(path)):
+            name = path.relative_to(scope.folder).as_posix()
+            if name == scope.only if scope.only else request.wants(name) and ".git" not in name.split("/"):
+                texts[name] = buffer.text
+    return texts
+
+
+async def _typed_matches(scope: Scope, texts: Mapping[str, str], pattern: str) -> tuple[_Matches, bool]:
+    """The texts are searched as one private file, so that the pattern means what it does for the saved ones."""
+    parts = [
+        sendable(text).removeprefix("\ufeff").replace("\0", " ").removesuffix("\n") + "\n" for text in texts.values()
+    ]
+    with tempfile.TemporaryDirectory(prefix="midcourse-") as name:
+        (folder := Path(name)).joinpath("typed").write_bytes("".join(parts).encode())
+        output, _ = await find_lines(Scope(folder, folder, only="typed"), pattern)
+    names, starts = list(texts), [0, *accumulate(part.count("\n") for part in parts)]
+    found: _Matches = {}
+    for number, line in _matches(output).get("typed", ()):
+        index = bisect_left(starts, number) - 1
+        found.setdefault(names[index], []).append((number - starts[index], line))
+    return {name: lines for name, lines in found.items() if not await is_ignored(scope, name)}, output.complete
+
+
+def _matches(output: Output) -> _Matches:
+    found: _Matches = {}
+    for match in _MATCH.finditer(output.data):
+        found.setdefault(os.fsdecode(match[1]), []).append((int(match[2]), match[3]))
+    return found
+
+
+def _matching_rows(request: _Request, matches: _Matches, complete: bool) -> list[str]:
+    found = {name: matches[name] for name in sorted(matches) if request.wants(name)}
     if not found:
         return [f"No matches in {request.described}."]
     # One crowded file must not push all the others out.
     total = sum(map(len, found.values()))
     share = max(MAX_MATCHES // len(found), 5) if total > MAX_MATCHES else total
-    shown = [(name, *match) for name, matches in found.items() for match in matches[:share]][:MAX_MATCHES]
-    rows = [f"{request.prefix}{name}:{int(number)}:{_clipped(line)}" for name, number, line in shown]
+    shown = [(name, *match) for name, lines in found.items() for match in lines[:share]][:MAX_MATCHES]
+    rows = [f"{request.prefix}{name}:{number}:{_clipped(line)}" for name, number, line in shown]
     if total > len(shown):
         rows.append(
-            f"[{len(shown)} of {'' if output.complete else 'at least '}{total:,} matching lines in "
+            f"[{len(shown)} of {'' if complete else 'at least '}{total:,} matching lines in "
             f"{len(found):,} file{'s' * (len(found) > 1)}. Narrow it with `pattern`, `path` or `glob`.]"
         )
-    for name in dict.fromkeys(name for name, _, _ in shown):
-        if files.buffers.unsaved(request.scope.folder / name):
-            rows.append(f"[{request.prefix}{name} has unsaved changes, which only read_file shows.]")
     return rows
 
 
 def _clipped(line: bytes) -> str:
     text = decode(line[: MAX_COLUMNS * 8]).text.rstrip("\r").removesuffix(" [... omitted end of long line]")
     return f"{text[:MAX_COLUMNS]}[cut]" if len(text) >= MAX_COLUMNS else text
-
-
-def _listed_rows(request: _Request, output: Output) -> list[str]:
-    paths = os.fsdecode(output.data).split("\0")[:-1]
-    if request.glob or request.scope.hidden:
-        paths = list(filter(request.wants, paths))
-    if not paths:
-        return [f"No files in {request.described}. Ignored files are left out unless `path` names their folder."]
-    if len(paths) <= MAX_ENTRIES:
-        return [request.prefix + path for path in sorted(paths)]
-    entries = _collapsed(paths, 1)
-    for depth in range(2, 20):
-        if len(entries) > MAX_ENTRIES or len(deeper := _collapsed(paths, depth)) > MAX_ENTRIES:
-            break
-        entries = deeper
-    kept = sorted(entries, key=lambda entry: (not entry.endswith("/"), entry))[:MAX_ENTRIES]
-    rows = [request.prefix + each + f" ({entries[each]:,} files)" * each.endswith("/") for each in sorted(kept)]
-    left = f", of which {len(entries) - len(kept):,} entries are not shown" if len(entries) > len(kept) else ""
-    return [*rows, f"[{len(paths):,} files{left}. To see more, give a folder as `path`, or a narrower `glob`.]"]
-
-
-def _collapsed(paths: list[str], depth: int) -> Counter[str]:
-    """Files down to `depth`, and the folders at that depth with the number of files in each."""
-    split = (path.split("/", depth) for path in paths)
-    return Counter("/".join(parts[:depth]) + "/" * (len(parts) > depth) for parts in split)

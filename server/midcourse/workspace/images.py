@@ -47,7 +47,9 @@ def prepare_image(name: str, data: bytes) -> Image:
             picture.load()  # a truncated image would fail every later request
             return _image(picture.format, data)
         picture.draft("RGB", (MAX_SIDE, MAX_SIDE))
-        return _shrunk(PIL.ImageOps.exif_transpose(picture), lossless=picture.format not in ("JPEG", "MPO"))
+        lossless = picture.format not in ("JPEG", "MPO")
+        PIL.ImageOps.exif_transpose(picture, in_place=True)
+        return _shrunk(picture, lossless)
     except PIL.Image.DecompressionBombError:
         raise too_large from None
     except (OSError, ValueError, SyntaxError, EOFError):
@@ -55,22 +57,34 @@ def prepare_image(name: str, data: bytes) -> Image:
 
 
 def _shrunk(picture: "Picture", lossless: bool) -> Image:
-    import PIL.Image
-
     if picture.mode.startswith("I;16"):  # converting would clip sixteen-bit greys to white
         picture = picture.convert("I").point(lambda value: value / 256)
-    picture = picture.convert("RGBA" if picture.has_transparency_data else "RGB")
+    mode = "RGBA" if picture.has_transparency_data else "L" if picture.mode in ("1", "L", "I") else "RGB"
+    picture = picture if picture.mode == mode else picture.convert(mode)
+    if mode == "RGBA" and picture.getchannel("A").getextrema()[0] == 255:  # as in most screenshots
+        picture = picture.convert("RGB")
+    # Averaging whole blocks of pixels is many times quicker than resampling, so it may cost a little size.
+    if (factor := max(picture.size) // (MAX_SIDE * 7 // 8)) > 1:
+        picture = picture.reduce(factor)
     side = MAX_SIDE
     while True:
         picture.thumbnail((side, side))
-        flat = PIL.Image.new("RGB", picture.size, "white")
-        flat.paste(picture, mask=picture if picture.mode == "RGBA" else None)
-        for kind, source in [("PNG", picture), ("JPEG", flat)][0 if lossless else 1 :]:
+        for kind in ("PNG", "JPEG")[0 if lossless else 1 :]:
             saved = io.BytesIO()
-            source.save(saved, kind, quality=85, compress_level=3)
+            (picture if kind == "PNG" else _on_white(picture)).save(saved, kind, quality=85, compress_level=1)
             if saved.tell() <= MAX_SENT_BYTES:
                 return _image(kind, saved.getvalue())
         side, lossless = max(picture.size) * 3 // 4, False
+
+
+def _on_white(picture: "Picture") -> "Picture":
+    import PIL.Image
+
+    if picture.mode != "RGBA":
+        return picture
+    flat = PIL.Image.new("RGB", picture.size, "white")
+    flat.paste(picture, mask=picture)
+    return flat
 
 
 def _image(kind: str, data: bytes) -> Image:

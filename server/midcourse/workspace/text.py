@@ -36,14 +36,17 @@ class Decoded:
     @property
     def newline(self) -> str:
         """The commonest line end."""
-        feeds = self.text.count("\n")
-        if not feeds:
-            return "\r" if "\r" in self.text else "\n"
+        if "\r" not in self.text:
+            return "\n"
+        if not (feeds := self.text.count("\n")):
+            return "\r"
         return "\r\n" if self.text.count("\r\n") * 2 > feeds else "\n"
 
     @property
     def plain(self) -> str:
         """The text with LF line ends, as the model reads and writes it."""
+        if "\r" not in self.text:  # far quicker than looking for a pair
+            return self.text
         return self.text.replace("\r\n", "\n") if "\n" in self.text else self.text.replace("\r", "\n")
 
     def encode(self, text: str) -> bytes:
