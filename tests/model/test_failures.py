@@ -3,10 +3,11 @@ import socket
 import pytest
 
 from midcourse.model.client import Model
-from midcourse.model.scripted.script import Hold, call, cut, say, stream_error
+from midcourse.model.scripted.script import Failure, Hold, call, cut, say, stream_error
 from midcourse.model.scripted.server import ScriptedModel
 from midcourse.model.types import Endpoint
 from tests.model.helpers import KEY, MODEL, ask, failure, text, user
+from tests.support.product import PATIENCE
 
 SPEND_CAP = {"error_code": "enforced_spend_limit_reached"}
 
@@ -18,6 +19,8 @@ SPEND_CAP = {"error_code": "enforced_spend_limit_reached"}
         (400, {"message": "messages.1.content.0: Invalid `signature` in `thinking` block"}, "fatal", "new session"),
         (400, {"message": "Your credit balance is too low"}, "fatal", "add credit"),
         (400, {"message": "Input is too long for requested model."}, "too_long", "too long"),
+        (400, {"message": "Too much media: 0 document pages + 101 images > 100"}, "too_long", "too long"),
+        (400, {"details": {"error_code": "request_json_values_limit_exceeded"}}, "too_long", "too long"),
         (401, {}, "fatal", "ANTHROPIC_API_KEY"),
         (402, {}, "fatal", "add credit"),
         (403, {}, "fatal", "ANTHROPIC_API_KEY"),
@@ -45,6 +48,32 @@ async def test_retry_after_is_passed_on_when_it_is_a_time(scripted, model, heade
     assert (await failure(model)).retry_after == seconds
 
 
+@pytest.mark.parametrize(
+    ("status", "headers", "kind", "seconds"),
+    [
+        (503, {"x-should-retry": "false"}, "fatal", None),
+        (403, {"x-should-retry": "true", "retry-after-ms": "250", "retry-after": "1"}, "transient", 0.25),
+    ],
+)
+async def test_the_servers_word_on_retrying_is_obeyed(scripted, model, status, headers, kind, seconds):
+    scripted.respond = lambda request: Failure(status, headers=headers | {"request-id": "req_7"})
+    error = await failure(model)
+    assert (error.kind, error.retry_after) == (kind, seconds)
+    assert "request req_7" in str(error)
+
+
+@pytest.mark.parametrize(("type", "words"), [("invalid_request_error", "rejected"), ("billing_error", "add credit")])
+async def test_an_error_in_mid_stream_that_would_only_recur_is_fatal(scripted, model, type, words):
+    scripted.reply(stream_error(type))
+    error = await failure(model)
+    assert (error.kind, words in str(error)) == ("fatal", True)
+
+
+async def test_a_reply_that_broke_a_schema_is_dropped_with_its_calls(scripted, model):
+    scripted.reply(call("bash"), stop_reason="schema_enforcement_failed")
+    assert (await failure(model)).kind == "transient"
+
+
 @pytest.mark.parametrize(("ending", "words"), [(cut(), "cut short"), (stream_error(), "Overloaded")])
 async def test_an_unfinished_reply_is_never_returned(scripted, model, ending, words):
     scripted.reply(say("I will"), call("bash", command="ls"), ending)
@@ -67,7 +96,7 @@ async def test_a_stalled_stream_is_given_up(scripted):
     scripted.reply(say("Hello"), hold := Hold())
     async with Model(Endpoint(base_url=scripted.url), stall_seconds=0.2) as model:
         error = await failure(model)
-        assert hold.aborted.wait(10)
+        assert hold.aborted.wait(PATIENCE)
     assert error.kind == "transient"
     assert "stalled" in str(error)
 

@@ -117,3 +117,23 @@ async def test_final_usage_replaces_early_usage_except_where_it_is_null(scripted
     rewrite_events(scripted, count)
     scripted.reply(say("Hi."), input_tokens=100)
     assert (await ask(model)).usage == TokenUsage(input=100, output=7, cache_read=3)
+
+
+WRITTEN = '{"name": "bash", "arguments": {"command": "ls"}}'
+
+
+@pytest.mark.parametrize(
+    ("said", "kinds"),
+    [
+        (f"```json\n{WRITTEN}\n```", ["tool_use"]),
+        (f"I will look.\n<tool_call>{WRITTEN}</tool_call>\n<tool_call>{WRITTEN}", ["text", "tool_use", "tool_use"]),
+        (f"You could send:\n{WRITTEN}", ["text"]),
+        (f"The file says <tool_call>{WRITTEN}</tool_call>", ["text"]),
+        (f"The file says:\n```\n<tool_call>{WRITTEN}</tool_call>\n```", ["text"]),
+        (f"Like this:\n<tool_call>{WRITTEN}</tool_call>\nShall I?", ["text"]),
+    ],
+    ids=range(6),
+)
+async def test_a_small_models_written_call_counts_unless_it_may_be_a_quotation(scripted, model, said, kinds):
+    scripted.reply(say(said))
+    assert [block["type"] for block in (await ask(model, name="local")).content] == kinds

@@ -8,10 +8,24 @@ import httpx2
 from midcourse.model.types import Endpoint, ErrorKind, ModelError
 
 _TOO_LONG = re.compile(
-    r"(prompt|input) is too long|exceeds? (the )?(available |model's )?context|maximum context length", re.IGNORECASE
+    r"(prompt|input) is too long|exceeds? (the )?(available |model's )?context|maximum context length"
+    r"|too much media|too many images|request_json_values_limit_exceeded",
+    re.IGNORECASE,
 )
 _SPENT = re.compile(r"spend.limit|usage limits|credit balance|billing", re.IGNORECASE)
 _MAX_DETAIL = 400
+# An error in mid-stream has the stream's status, 200. Its type says which status it stands for.
+_STATUSES = {
+    "invalid_request_error": 400,
+    "validationException": 400,
+    "authentication_error": 401,
+    "billing_error": 402,
+    "permission_error": 403,
+    "not_found_error": 404,
+    "rate_limit_error": 429,
+    "throttlingException": 429,
+}
+_VERDICTS: dict[str, ErrorKind] = {"true": "transient", "false": "fatal"}
 
 _CREDENTIALS = {
     "anthropic": "Check ANTHROPIC_API_KEY.",
@@ -46,13 +60,20 @@ def not_the_api(endpoint: Endpoint) -> ModelError:
     return ModelError(f"{endpoint.label} did not answer with a Messages API stream. Check the base URL.", "fatal")
 
 
+def too_large(size: int) -> ModelError:
+    return ModelError(f"The conversation is too large to send ({size / 1e6:.0f} MB). Start a new session.", "too_long")
+
+
 def _refusal(error: anthropic.APIStatusError, endpoint: Endpoint, model: str) -> ModelError:
-    # An error in mid-stream has the status of the stream, 200.
-    status, where = error.status_code, endpoint.label
+    status, where, headers = error.status_code, endpoint.label, error.response.headers
+    if status == 200:
+        status = _STATUSES.get(str(error.type), 200)
     said = error.api_message if isinstance(error.api_message, str) else str(error.body or "no reason given")
     detail = _quote(said if status == 200 else f"{status}: {said}", endpoint)
+    if error.request_id:
+        detail += f"; request {_quote(error.request_id, endpoint)}"
     kind: ErrorKind = "fatal"
-    if status == 413 or _TOO_LONG.search(said):
+    if status == 413 or _TOO_LONG.search(f"{error.error_code} {said}"):
         kind, message = "too_long", f"The conversation is too long for {model} ({detail}). Start a new session."
     elif status == 402 or _SPENT.search(f"{error.type} {error.error_code} {said if status == 400 else ''}"):
         message = f"The account cannot spend more ({detail}). Raise its limit or add credit."
@@ -70,12 +91,16 @@ def _refusal(error: anthropic.APIStatusError, endpoint: Endpoint, model: str) ->
         kind, message = "transient", f"{where} is overloaded or failing ({detail}). Try again shortly."
     else:
         message = f"{where} rejected the request ({detail}). Try another model, or a new session."
-    return ModelError(message, kind, _retry_after(error.response.headers), status)
+    if error.status_code != 200 and kind != "too_long":
+        kind = _VERDICTS.get(headers.get("x-should-retry", ""), kind)
+    return ModelError(message, kind, _retry_after(headers), status)
 
 
 def _retry_after(headers: httpx2.Headers) -> float | None:
-    seconds = headers.get("retry-after", "")
-    return float(seconds) if re.fullmatch(r"\d{1,9}(\.\d+)?", seconds) else None
+    for name, per_second in (("retry-after-ms", 1000), ("retry-after", 1)):
+        if re.fullmatch(r"[0-9]{1,9}(\.[0-9]+)?", given := headers.get(name, "")):
+            return float(given) / per_second
+    return None
 
 
 def _quote(text: str, endpoint: Endpoint) -> str:

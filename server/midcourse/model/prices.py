@@ -20,10 +20,12 @@ class _Price:
 
 
 _PRICES = {
+    **{(line, (5, 2)): _Price(8, 40, 0.2) for line in ("fable", "mythos")},
     **{(line, (5, 1)): _Price(10, 50, 0.25) for line in ("fable", "mythos")},
     **{(line, (5, 0)): _Price(10, 50, 1) for line in ("fable", "mythos")},
-    ("opus", (5, 5)): _Price(4, 20, 0.2),
+    **{("opus", version): _Price(4, 20, 0.2) for version in ((5, 5), (5, 6))},
     **{("opus", version): _Price(5, 25, 0.5) for version in ((4, 5), (4, 6), (4, 7), (4, 8), (5, 0))},
+    **{("sonnet", version): _Price(2, 10, 0.1) for version in ((5, 5), (5, 6))},
     ("sonnet", (5, 0)): _Price(2, 10, 0.2),
     **{("sonnet", version): _Price(3, 15, 0.3) for version in ((4, 5), (4, 6))},
     ("haiku", (5, 5)): _Price(0.1, 0.5, 0.01),
@@ -41,3 +43,13 @@ def cost(model: str, usage: TokenUsage) -> float | None:
         price = _HAIKU_5_5_LONG
     fresh = usage.input + usage.cache_write * _CACHE_WRITE_FACTOR
     return (fresh * price.input + usage.cache_read * price.cache_read + usage.output * price.output) / 1_000_000
+
+
+def limit_problem(model: str, max_cost: float | None) -> str | None:
+    """Why a spending limit could not be kept, with the next step."""
+    if not max_cost or cost(model, TokenUsage()) is not None:
+        return None
+    return (
+        f"No price is known for {model!r:.100}, so the spending limit of ${max_cost:g} cannot be kept. "
+        "Remove maxCost and use maxSteps instead, or choose a model with a known price."
+    )

@@ -1,5 +1,6 @@
 """The events of a stream, gathered into a reply that the API will accept when it is sent back."""
 
+import json
 import re
 import uuid
 from collections import defaultdict
@@ -10,9 +11,9 @@ from pydantic_core import from_json
 
 from midcourse.core.content import Block, TokenUsage
 from midcourse.model.body import blocks_of, encode
+from midcourse.model.small_models import written_calls
 from midcourse.model.traits import may_be_small
-from midcourse.model.types import Reply, Request, TextKind
-from midcourse.model.written_calls import written_calls
+from midcourse.model.types import ModelError, Reply, Request, TextKind
 
 _DELTA_FIELDS = {
     "text_delta": "text",
@@ -26,6 +27,7 @@ _USAGE_FIELDS = {
     "cache_read_input_tokens": "cache_read",
     "cache_creation_input_tokens": "cache_write",
 }
+_MOST_TOKENS = 2**31
 _OUT_OF_ROOM = ("max_tokens", "model_context_window_exceeded")
 _TOOL_ID = re.compile(r"[a-zA-Z0-9_-]+")
 _CUT = "The reply reached its length limit before this call's input was complete. Send it again in smaller pieces."
@@ -48,19 +50,19 @@ class ReplyBuilder:
         self._stop_reason = "end_turn"
 
     def feed(self, event: dict[str, Any]) -> tuple[TextKind, str] | None:
-        """Returns the words to show, if the event has any. Unknown events are skipped, as the API asks."""
+        """Returns the words to show, if the event has any. Unknown events and blocks are skipped."""
         match event:
             case {"type": "content_block_delta", "index": int(index), "delta": {"type": kind} as delta}:
                 if name := _DELTA_FIELDS.get(kind):
                     self._drafts[index].pieces[name].append(delta.get(name) or "")
                     return _visible(delta)
-            case {"type": "content_block_start", "index": int(index), "content_block": {"type": _} as block}:
+            case {"type": "content_block_start", "index": int(index), "content_block": {"type": str()} as block}:
                 self._drafts[index] = _Draft(block)
                 return _visible(block)
             case {"type": "message_start"}:
                 self._count(event["message"].get("usage"))
             case {"type": "message_delta"}:
-                self._stop_reason = event["delta"].get("stop_reason") or self._stop_reason
+                self._stop_reason = _well_formed(event["delta"].get("stop_reason") or self._stop_reason)
                 self._count(event.get("usage"))
             case {"type": "message_stop"}:
                 self.complete = True
@@ -69,6 +71,8 @@ class ReplyBuilder:
         return None
 
     def finish(self, request: Request) -> Reply:
+        if self._stop_reason == "schema_enforcement_failed":
+            raise ModelError("The reply did not match a tool's schema, so it was dropped. Try again.", "transient")
         content: list[Block] = []
         broken: dict[str, str] = {}
         taken = {block["id"] for turn in request.messages for block in blocks_of(turn) if block["type"] == "tool_use"}
@@ -88,8 +92,8 @@ class ReplyBuilder:
                     content.append({"type": "tool_use", "id": id, "name": name, "input": input})
                     if problem:
                         broken[id] = problem
-                case _:
-                    content.append(draft.start)
+                case "redacted_thinking":
+                    content.append({"type": "redacted_thinking", "data": draft.joined("data")})
         # The API rejects a message that ends in thinking.
         while content and content[-1]["type"] in ("thinking", "redacted_thinking"):
             content.pop()
@@ -101,14 +105,15 @@ class ReplyBuilder:
     def _count(self, usage: dict[str, Any] | None) -> None:
         for theirs, ours in _USAGE_FIELDS.items():
             if usage and usage.get(theirs) is not None:
-                self._usage[ours] = int(usage[theirs])
+                self._usage[ours] = min(max(int(usage[theirs]), 0), _MOST_TOKENS)
 
 
 def _as_meant(draft: _Draft, request: Request) -> list[_Draft]:
     if draft.start["type"] != "text" or not may_be_small(request.model):
         return [draft]
-    calls = written_calls(draft.joined("text"), [tool["name"] for tool in request.tools])
-    return [_Draft({"type": "tool_use", "name": name, "input": input}) for name, input in calls] or [draft]
+    prose, calls = written_calls(draft.joined("text"), [tool["name"] for tool in request.tools])
+    uses = [_Draft({"type": "tool_use", "name": name, "input": input}) for name, input in calls]
+    return [_Draft({"type": "text", "text": prose}), *uses]
 
 
 def _visible(source: Block) -> tuple[TextKind, str] | None:
@@ -136,6 +141,7 @@ def _input(draft: _Draft, maybe_cut: bool) -> tuple[dict[str, Any], str | None]:
         return {}, _CUT
     try:
         value = from_json(text or encode(draft.start.get("input") or {}), allow_inf_nan=False, cache_strings=False)
+        json.dumps(value, allow_nan=False)  # 1e999 is read as infinity.
     except ValueError as error:
         return {}, _CUT if maybe_cut else f"This call's input is not valid JSON ({error}). Send it again."
     if not isinstance(value, dict):

@@ -12,6 +12,7 @@ from midcourse.model.scripted.prompt import blocks_of, prefixes, signature
 MAX_BREAKPOINTS = 4
 _TOOL_ID = re.compile(r"[a-zA-Z0-9_-]+")
 _TOOL_NAME = re.compile(r"[a-zA-Z0-9_-]{1,128}")
+_PROPERTY = re.compile(r"[a-zA-Z0-9_.-]{1,64}")
 _THINKING = ("thinking", "redacted_thinking")
 _BLOCK_TYPES = {
     "user": ("text", "image", "document", "tool_result"),
@@ -40,6 +41,7 @@ def _envelope(body: Body) -> Iterator[str]:
         yield "model: String should have at least 1 character"
     if body["max_tokens"] < 1:
         yield "max_tokens: Input should be greater than or equal to 1"
+    yield from (f"{name}: Extra inputs are not permitted" for name in body.keys() & {"temperature", "top_p", "top_k"})
     if not body["messages"]:
         yield "messages: at least one message is required"
     elif body["messages"][-1]["role"] != "user":
@@ -55,6 +57,10 @@ def _tools(body: Body) -> Iterator[str]:
             yield f"tools.{index}.name: String should match pattern '^{_TOOL_NAME.pattern}$'"
         if tool["input_schema"]["type"] != "object":
             yield f"tools.{index}.input_schema.type: Input should be 'object'"
+        if tool["input_schema"].keys() & {"oneOf", "allOf", "anyOf"}:
+            yield f"tools.{index}.input_schema: oneOf, allOf and anyOf are not supported at the top level"
+        if not all(map(_PROPERTY.fullmatch, tool["input_schema"].get("properties") or ())):
+            yield f"tools.{index}.input_schema.properties: Property keys should match pattern '^{_PROPERTY.pattern}$'"
     if len({tool["name"] for tool in tools}) < len(tools):
         yield "tools: Tool names must be unique."
 
@@ -89,6 +95,8 @@ def _block(block: Block) -> Iterator[str]:
             yield "tool_result: content cannot be empty if `is_error` is true"
         case "tool_result" if isinstance(block.get("content"), list):
             for inner in block["content"]:
+                if block.get("is_error") and inner["type"] != "text":
+                    yield "tool_result: all content must be type `text` if `is_error` is true"
                 yield from _block(inner)
         case "thinking" | "redacted_thinking" if "cache_control" in block:
             yield "thinking.cache_control: Extra inputs are not permitted"

@@ -94,6 +94,7 @@ class Failure:
     message: str | None = None
     type: str | None = None
     details: dict[str, Any] | None = None
+    headers: dict[str, str] | None = None
 
 
 def say(text: str) -> Say:

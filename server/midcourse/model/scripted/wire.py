@@ -60,6 +60,8 @@ class Connection(BaseHTTPRequestHandler):
         self.send_header("content-length", str(len(data)))
         if failure.retry_after is not None:
             self.send_header("retry-after", str(failure.retry_after))
+        for name, value in (failure.headers or {}).items():
+            self.send_header(name, value)
         self.end_headers()
         self.wfile.write(data)
 
