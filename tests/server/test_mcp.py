@@ -3,11 +3,9 @@ import socket
 import sys
 from pathlib import Path
 
-import psutil
-
 from midcourse.model.scripted.script import call, think
-from tests.support.commands import descendants, let_go, running
-from tests.support.product import clean_environment
+from tests.support.commands import descendants, let_go, running, sleepers
+from tests.support.product import PATIENCE, clean_environment
 from tests.support.replies import acknowledge, write
 
 AWKWARD = Path(__file__).parents[1] / "support/mcp_server.py"
@@ -18,9 +16,16 @@ def awkward(folder, *more):
     return {"command": sys.executable, "args": [str(AWKWARD), str(folder), *more]}
 
 
+async def eventually(condition):
+    """Another process's children give no event to wait for."""
+    async with asyncio.timeout(PATIENCE):
+        while not condition():
+            await asyncio.sleep(0.01)
+
+
 async def offered(session, model, word):
     """Servers start in their own time, so ask until a request lists the tool."""
-    async with asyncio.timeout(60):
+    async with asyncio.timeout(PATIENCE):
         while True:
             model.reply(think("Signed."), call("list_files"))
             await session.run()
@@ -39,7 +44,7 @@ async def test_a_reference_servers_tool_asks_once_and_is_beyond_undo(open_sessio
     await session.idle()
     assert "21:00" in model.requests[-1].result(first.id)
     assert (session.step(second)["state"], "MCP server time" in session.step(first)["beyondUndo"]) == ("failed", True)
-    assert "no-such-program" in session.entries("error")[0]["text"]
+    assert "no-such-program" in (await session.until(lambda view: session.entries("error")))[0]["text"]
     await session("close")
     session = await open_session(session.id)
     model.reply(gone := call(name, **times))
@@ -89,9 +94,9 @@ async def test_a_server_over_http(open_session, model, workspace, tmp_path):
 
 async def test_a_server_that_never_answers_does_not_outlive_a_kill(own_server):
     async with own_server(mcpServers={"mute": {"command": "sleep", "args": ["7040"]}}) as server:
-        await (await server.open()).run()
+        session = await server.open()
+        await session.run()
+        await eventually(lambda: sleepers(server))
         children = descendants(server.process.pid)
-        assert "sleep" in [each.name() for each in children]
         await server.kill()
-    await asyncio.to_thread(psutil.wait_procs, children, 20)
-    assert running(children) == []
+    await eventually(lambda: not running(children))

@@ -56,8 +56,9 @@ def brief(worker: Worker) -> None:
 
 
 def offer_new_mcp_tools(worker: Worker) -> None:
-    """Tools are only ever added, so a server that is late or gone after a resume changes nothing."""
+    """Tools are added or updated but never removed, so a server that is late or gone after a resume changes nothing."""
     agent, available = worker.agent, worker.services.mcp.tools
-    offered = {tool["name"] for tool in agent.conversation.tools}
-    if agent.writes and (new := [available[name].definition for name in sorted(available.keys() - offered)]):
-        worker.recorder.record(Briefed(agent.id, agent.conversation.system, [*agent.conversation.tools, *new]))
+    offered = {tool["name"]: tool for tool in agent.conversation.tools}
+    current = offered | {name: available[name].definition for name in sorted(available)}
+    if agent.writes and current != offered:
+        worker.recorder.record(Briefed(agent.id, agent.conversation.system, list(current.values())))

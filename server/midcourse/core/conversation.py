@@ -182,7 +182,8 @@ def _attachment_block(attachment: Attachment) -> Block:
 def _result_block(call_id: str, result: Result | None) -> Block:
     result = result or Result(NEVER_RAN, is_error=True)
     text = sendable(result.text) if result.text.strip() else "(empty)"
-    content = [text_block(text), _image_block(result.image)] if result.image else text
+    # The API takes no image in an error.
+    content = [text_block(text), _image_block(result.image)] if result.image and not result.is_error else text
     block = {"type": "tool_result", "tool_use_id": call_id, "content": content}
     return block | {"is_error": True} if result.is_error else block
 

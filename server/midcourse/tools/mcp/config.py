@@ -3,6 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import Protocol
 
+PREFIX = "mcp__"
+"""Starts the name of every MCP tool that the model sees."""
+
 
 class ServerConfig(Protocol):
     @property
