@@ -102,3 +102,31 @@ async def test_a_masked_key_is_not_written_over_the_real_one(session, model, wor
     model.reply(write(".env", "KEY=[hidden key]\nDEBUG=1\n"))
     await session.run()
     assert (workspace / ".env").read_text() == f"KEY={DUMMY_KEY}\n"
+
+
+async def test_a_small_model_is_told_of_a_call_in_its_prose_but_only_twice(open_session, model):
+    session = await open_session(model="local")
+    model.respond = lambda request: [say('I will use {"name": "list_files", "arguments": {}} now.')]
+    await session.run()
+    assert ["written as text" in request.tail_text for request in model.requests] == [False, True, True]
+    assert session.view["steps"] == []
+
+
+async def test_a_small_model_that_is_silent_after_an_error_is_asked_again(open_session, model):
+    session = await open_session(model="local")
+    model.reply(call("read_file", path="absent"))
+    model.reply()
+    await session.run()
+    assert "A call failed" in model.requests[2].tail_text
+    assert session.entries("reply")[-1]["text"] == "Done."
+
+
+async def test_a_spending_limit_pauses_the_default_model_and_needs_a_price(open_session, model):
+    session = await open_session(maxCost=0.1, model="local")
+    with pytest.raises(Exception, match="No price is known for 'local'"):
+        await session("start", text="Go.")
+    session = await open_session(maxCost=0.1)
+    model.reply(call("list_files"), input_tokens=60_000)
+    await session("start", text="Go.")
+    await session.until(lambda view: view["status"] == "paused")
+    assert len(model.requests) == 1

@@ -16,11 +16,13 @@ from midcourse.core.conversation import text_of
 from midcourse.core.errors import Refused, first_cause
 from midcourse.core.events import Missed, Noticed, Paused, RunEnded
 from midcourse.core.view import Outcome
+from midcourse.model.small_models import nudge
 from midcourse.model.types import ModelError, Reply
 from midcourse.tools.base import ToolResult
 
 MOST_OVERFLOWS = 4
 MOST_UNFINISHED = 3
+MOST_SLIPS = 2
 TOO_LONG = "The reply reached the output limit, so none of its calls ran. Go on in smaller pieces."
 
 log = logging.getLogger(__name__)
@@ -61,7 +63,7 @@ class Loop:
         self._worker, self._agent, self._recorder = worker, worker.agent, worker.recorder
         self._observer = Observer(worker)
         self._unfinished = 0
-        self._nudged_at = 0
+        self._nudged_at = self._slips = 0
         self._steps_allowed_from, self._cost_allowed_from = 0, worker.state.usage.cost or 0.0
 
     async def run(self) -> None:
@@ -133,6 +135,12 @@ class Loop:
             self._nudged_at = gate.accepted
             self._recorder.note(Noticed(agent.id, wording.GO_ON))
             return False
+        tools = [tool["name"] for tool in agent.conversation.tools]
+        after_error = any(block.get("is_error") for block in agent.conversation.carried)
+        if self._slips < MOST_SLIPS and (slip := nudge(self._worker.services.options.model, said, tools, after_error)):
+            self._slips += 1
+            self._recorder.note(Noticed(agent.id, slip))
+            return False
         return True
 
     def _may_not_be_done(self, said: str) -> bool:
@@ -183,6 +191,8 @@ async def _end(worker: Worker, outcome: Outcome, reason: str | None) -> Outcome:
     worker.foreground.clear()
     worker.ended = True
     del services.workers[agent.id]
+    if not services.workers:
+        services.shell.rest()
     told = [Noticed(agent.id, wording.INTERRUPTED)] if outcome == "interrupted" else []
     worker.recorder.note(*told, RunEnded(agent.id, outcome, reason))
     return outcome

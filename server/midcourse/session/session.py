@@ -14,6 +14,7 @@ from midcourse.core.errors import Refused
 from midcourse.core.results import Report, UndoPreview
 from midcourse.core.selection import UndoScope
 from midcourse.core.view import MAIN, Approval
+from midcourse.model.prices import limit_problem
 from midcourse.session.messages import Messages
 from midcourse.session.publisher import Publisher
 from midcourse.session.report import progress_report
@@ -172,7 +173,7 @@ class Session:
     def _check_endpoint(self) -> None:
         if self.closing:
             raise Refused("This session is closing. Open it again to go on.")
-        if problem := self._loaded.endpoint.problem():
+        if problem := self._loaded.endpoint.problem() or limit_problem(self.settings.model, self.settings.max_cost):
             raise Refused(problem)
 
     async def _warm_up(self) -> None:
