@@ -79,7 +79,7 @@ async def test_history_commands_work_on_a_live_session_and_a_stored_one(midcours
             rf"Write two files\..*Letters.*\n +✓ {create} Write a", midcourse("timeline").stdout, re.DOTALL
         )
         assert "-one\n+two\n" in midcourse("diff", change).stdout
-        assert "a.txt" not in midcourse("diff", "--path", "./b.txt").stdout
+        assert "a.txt" not in midcourse("diff", "./b.txt").stdout
         assert f"--also {change}" in midcourse("undo", create, "--yes", status=1).stdout
         assert "--yes" in midcourse("undo", change, status=1).stderr
         assert "-two\n+one\n" in midcourse("undo", change, "--dry-run").stdout

@@ -193,14 +193,16 @@ def test_ctrl_c_starts_no_task_and_a_reason_that_was_not_sent_is_kept(model, wor
     assert model.requests == []
 
 
-def test_a_confirmed_undo_takes_no_step_that_its_preview_lacked(model, workspace, environment):
+def test_an_undo_preview_hides_no_later_question_and_takes_no_later_step(model, workspace, environment):
     model.reply(write("a.txt"))
-    model.reply(looking := Hold(), write("b.txt"))
+    model.reply(looking := Hold(), write("b.txt"), bash("true", unsandboxed=True, irreversible=True))
     with Screen(workspace, environment, "run", "Write.") as screen:
         assert looking.reached.wait(PATIENCE)
         screen.enter("/undo s1 --since")
         screen.shows("Undo as shown?")
         looking.release()
+        screen.shows("Allow this once")
+        screen.enter("/deny")
         screen.shows("● Done")
         screen.type("/yes\r")
         screen.shows("went on while you looked")

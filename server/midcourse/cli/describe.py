@@ -122,7 +122,7 @@ def current_plan(view: Mirror) -> list[Json]:
 
 
 def status(view: Mirror) -> list[Line]:
-    activity = f" ({view['activity']})" if view["activity"] and view["status"] != "idle" else ""
+    activity = f" ({view['activity']})" if view["activity"] and view["status"] == "running" else ""
     last = view["lastRun"] if view["status"] == "idle" else None
     goal = next((node for node in reversed(view["plan"]) if node["kind"] == "goal"), None)
     mode = view["permissions"] and f"permissions {view['permissions']}"
@@ -133,7 +133,7 @@ def status(view: Mirror) -> list[Line]:
         "Task": goal and goal["title"],
         "Model": ", ".join(filter(None, [view["model"], view["effort"], mode])),
         "Used": " · ".join(filter(None, [count(len(view["steps"]), "step"), usage(view)])),
-        "Undo": view["uncovered"],
+        "Note": view["uncovered"],
     }
     lines = [Line(text, "plain", f"{label:<10}", "dim") for label, text in facts.items() if text]
     lines += [node_line(node, "  ") for node in current_plan(view)]

@@ -37,7 +37,12 @@ def timeline(as_json: bool, session: str | None) -> None:
 @json_option
 @session_option
 def diff(target: str | None, path: str | None, as_json: bool, session: str | None) -> None:
-    """Show what TARGET (a step, subtask, phase or goal) changed, or the whole session."""
+    """Show what TARGET (a step, subtask, phase or goal) changed, or the whole session.
+
+    TARGET may also be a file.
+    """
+    if target and not path and os.path.isfile(target):
+        target, path = None, target
     with any_session(session, "observer") as client:
         changed = client.ask("diff", target=target, path=_in_workspace(client, path))
         if as_json:

@@ -60,6 +60,7 @@ class Terminal:
         self.folder = here()
         """Where `@path` starts from."""
         self.own_question: Question | None = None
+        self._older_approvals: set[str] = set()
         self.editing: str | None = None
         """The queued item that is in the input."""
         self.composer = Composer(Completions(self), _history_file(), lambda: q.id if (q := self.question()) else None)
@@ -117,10 +118,10 @@ class Terminal:
         self._tasks.start_soon(reporting)
 
     def question(self) -> Question | None:
-        if self.own_question or not self.is_open:
-            return self.own_question
-        approval = next(iter(self.view.lists["approvals"].values()), None)
-        return about_approval(approval, self.remote) if approval and self._role == "owner" else None
+        """A question of the client's own hides the agent's earlier ones, but no later one."""
+        approvals = self.view["approvals"] if self.is_open and self._role == "owner" else []
+        shown = [each for each in approvals if not (self.own_question and each["id"] in self._older_approvals)]
+        return about_approval(shown[0], self.remote) if shown else self.own_question
 
     def confirm(self, title: str, yes: Answer, no: Answer | None = None) -> None:
         """Ask a question of the client's own, to be answered with /yes or /no."""
@@ -130,6 +131,7 @@ class Terminal:
 
         answers = {"yes": yes, "no": no or Answer("Leave things as they are", nothing)}
         self.own_question = Question(secrets.token_hex(4), title, answers)
+        self._older_approvals = set(self.view.lists["approvals"])
 
     # What the keys do
 
@@ -168,6 +170,8 @@ class Terminal:
         except Refused:
             self.composer.carried += carried
             raise
+        if not self._first:  # The user has moved on. A task that waits for trust still needs its answer.
+            self.own_question = None
 
     async def take_back(self) -> None:
         if editing := self.editing:
@@ -286,7 +290,8 @@ class Terminal:
         elif words and name != "deny":
             raise Refused(f"/{name} takes no words after it. To correct the agent instead, steer or use /deny REASON.")
         else:
-            self.own_question = None
+            if question is self.own_question:
+                self.own_question = None
             self.say(f"/{name} {words}", "user")
             await question.answers[name].act(words)
             return

@@ -55,7 +55,8 @@ def placeholder(view: Mirror, role: str) -> str:
         return "You are observing. /help lists what you can look at."
     if view["status"] == "idle":
         return "Describe a task. @ attaches a file, /help lists the rest."
-    return "Alt+Enter steers · Enter queues · Ctrl+T pauses · Ctrl+C interrupts"
+    toggle = "resumes" if view["status"] == "paused" else "pauses"
+    return f"Alt+Enter steers · Enter queues · Ctrl+T {toggle} · Ctrl+C interrupts"
 
 
 def _clock(seconds: float) -> str:
