@@ -112,6 +112,7 @@ def test_servers_merge_by_name_and_get_variables_but_never_the_key(place):
         ("maxSteps = true", '"maxSteps" takes a value'),
         ('baseUrl = "localhost:1"', "http://"),
         ('mcpServers.x = {comand = "a"}', '"mcpServers.x.comand" is not a setting. Did you mean "command"?'),
+        ('[mcpServers.x]\ncommand = "a"\nmaxCost = 5', "Move it to the top"),
         ("mcpServers.x = {}", "either `command` or `url`"),
         ('apiKey = "dummy-key"', "Set ANTHROPIC_API_KEY"),
         ("\nmodel = oops", "line 2"),
@@ -130,6 +131,9 @@ def test_a_mistake_in_an_override_or_a_variable_is_named(place):
         place.load({"baseURL": "http://127.0.0.1:9"})
     with pytest.raises(Refused, match="MIDCOURSE_MAX_STEPS"):
         place.load(MIDCOURSE_MAX_STEPS="many")
+    with pytest.raises(Refused, match="Did you mean MIDCOURSE_MAX_COST"):
+        place.load(MIDCOURSE_MAXCOST="5")
+    assert place.load(MIDCOURSE_HOME="/state", MIDCOURSE_UNRELATED="1").settings == Settings()
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "latin-1"])

@@ -55,7 +55,10 @@ def test_task_file_saved_on_windows_is_read_alike(tmp_path):
     [
         ('"a0.txt" =', '"../a0.txt" =', "uncorrected"),
         ('"a0.txt" =', '"/a0.txt" =', "uncorrected"),
-        ('"early"', '"soon"', "task.0.point"),
+        ('"early"', '"soon"', "task 1: point"),
+        ("assert all(", "assert all((", "task 1: check: is not valid Python"),
+        ('"Also make c1.txt."', '" "', "task 2: correction: must not be empty"),
+        ("[[task]]", "[[tasks]]", "only tasks"),
         ('"t1"', '"t0"', "Two tasks"),
         ("[[task]]", "[[task", "line 2"),
     ],

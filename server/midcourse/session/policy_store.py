@@ -1,8 +1,6 @@
 """The policies that `midcourse tune` has promoted. Each version holds only what differs from the built-in policy."""
 
 import json
-import os
-import tempfile
 import time
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
@@ -12,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 
 from midcourse.core.errors import Refused
 from midcourse.core.policy import Policy
+from midcourse.session.saving import save_whole
 
 LONGEST_NOTICE = 2000
 
@@ -66,7 +65,8 @@ def first_problem(error: Exception) -> str:
     if not isinstance(error, ValidationError):
         return str(error)
     first = error.errors()[0]
-    return ": ".join(filter(None, [".".join(map(str, first["loc"]))[:80], first["msg"]]))
+    place = ".".join(str(part) for part in first["loc"] if part != "[key]")
+    return ": ".join(filter(None, [place[:80], first["msg"].removeprefix("Value error, ")]))
 
 
 @dataclass(frozen=True)
@@ -126,10 +126,6 @@ class PolicyStore:
     def _save(self, history: History) -> None:
         try:
             self.state.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=self.state, delete=False) as file:
-                file.write(history.model_dump_json(indent=2) + "\n")
-                file.flush()
-                os.fsync(file.fileno())
-            os.replace(file.name, self.path)
+            save_whole(self.path, f"{history.model_dump_json(indent=2)}\n".encode())
         except OSError as error:
             raise Refused(f"{self.path} cannot be written ({error.strerror}). Mend that, then try again.") from None

@@ -179,6 +179,10 @@ def _merged(weakest_first: Iterable[_Layer]) -> _Layer:
 
 def _environment(environ: Mapping[str, str]) -> list[_Layer]:
     variables = {_URL_VARIABLE: "baseUrl"} | {f"MIDCOURSE_{name.upper()}": key for key, name in _KEYS.items()}
+    own = [name.removeprefix("MIDCOURSE_") for name in variables]
+    for name in environ.keys() - variables.keys():
+        if name.startswith("MIDCOURSE_") and (meant := _nearest(name.removeprefix("MIDCOURSE_"), own, 0.8)):
+            raise Refused(f"The variable {_quoted(name)} is not a setting. Did you mean MIDCOURSE_{meant}?")
     return [_checked({key: text}, name) for name, key in variables.items() if (text := environ.get(name, "").strip())]
 
 
@@ -216,6 +220,8 @@ def _problem(error: ErrorDetails, keys: list[str]) -> str:
         return f"{key} {reason.replace('a valid dictionary or instance of McpServer', 'a table')}."
     if re.fullmatch(r"(anthropic.?)?api.?key", place[0], re.IGNORECASE) and "apiKey" not in keys:
         return f"{key} does not belong in a file, where it could be shared. Set {_KEY_VARIABLE} instead."
+    if len(place) > 1 and place[-1] in _KEYS:
+        return f"{key} is inside a server's table. Move it to the top of the file."
     valid = keys if len(place) == 1 else list(McpServer.model_fields)
     if nearest := _nearest(place[-1], valid, 0.5):
         return f'{key} is not a setting. Did you mean "{nearest}"?'

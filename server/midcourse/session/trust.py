@@ -6,11 +6,11 @@ Each fact is a private file of its own, renamed into place, so several servers n
 import hashlib
 import os
 import shutil
-import tempfile
 from pathlib import Path
 
 from midcourse.core.errors import Refused
 from midcourse.session.config_files import FolderConfig
+from midcourse.session.saving import save_whole
 
 
 class Trust:
@@ -56,11 +56,7 @@ class Trust:
         try:
             for folder in (self._state, path.parent.parent, path.parent):
                 folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as file:
-                file.write(os.fsencode(text))
-                file.flush()
-                os.fsync(file.fileno())
-            os.replace(file.name, path)
+            save_whole(path, os.fsencode(text))
         except OSError as error:
             raise Refused(f"Cannot save your answer: {error.strerror}. Check that {self._state} is writable.") from None
 

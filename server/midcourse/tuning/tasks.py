@@ -4,16 +4,16 @@ import hashlib
 import secrets
 import shlex
 import sys
-import tomllib
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Literal
 
 import anyio
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
 from midcourse.core.errors import Refused
+from midcourse.session.config_files import read_toml
 from midcourse.session.policy_store import first_problem
 from midcourse.workspace.processes.shell import Shell
 from midcourse.workspace.sandbox.policy import SandboxPolicy
@@ -22,8 +22,30 @@ BUILT_IN = Path(__file__).with_name("suite")
 CHECK_SECONDS = 30
 LEVELS = ("easy", "medium", "hard")
 
-Text = Annotated[str, Field(pattern=r"\S")]
-RelativePath = Annotated[str, Field(pattern=r"^\.?\w[\w.-]*(/\.?\w[\w.-]*)*$")]
+
+def _not_blank(text: str) -> str:
+    if not text.strip():
+        raise ValueError("must not be empty")
+    return text
+
+
+def _inside_the_folder(path: str) -> str:
+    if "\0" in path or any(part in ("", ".", "..") for part in path.split("/")):
+        raise ValueError("must be a path inside the task's folder, such as src/app.py")
+    return path
+
+
+def _python(source: str) -> str:
+    """A check that cannot run would fail every trial, after the tokens were spent."""
+    try:
+        compile(source, "check", "exec")
+    except SyntaxError as error:
+        raise ValueError(f"is not valid Python: {error.msg} on its line {error.lineno}") from None
+    return source
+
+
+Text = Annotated[str, AfterValidator(_not_blank)]
+RelativePath = Annotated[str, AfterValidator(_inside_the_folder)]
 Overlay = Mapping[RelativePath, str | Literal[False]]
 """Contents by path. False deletes the file."""
 
@@ -52,7 +74,7 @@ class Task(BaseModel):
     held_out: bool = False
     task: Text
     correction: Text
-    check: Text
+    check: Annotated[Text, AfterValidator(_python)]
     files: dict[RelativePath, str] = {}
     uncorrected: Overlay = {}
     solution: Overlay = {}
@@ -62,10 +84,15 @@ class Task(BaseModel):
         return hashlib.sha256(self.model_dump_json().encode()).hexdigest()
 
 
-class _Suite(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-    task: list[Task] = Field(min_length=1)
+def _tasks_in(path: Path) -> Iterator[Task]:
+    tables = read_toml(path)
+    if list(tables) != ["task"] or not tables["task"] or not isinstance(tables["task"], list):
+        raise Refused(f"{path} must hold only tasks, each under a line [[task]]. docs/tuning.md has the form.")
+    for number, table in enumerate(tables["task"], 1):
+        try:
+            yield Task.model_validate(table)
+        except ValidationError as error:
+            raise Refused(f"{path}, task {number}: {first_problem(error)}. docs/tuning.md has the form.") from None
 
 
 def load_tasks(files: Sequence[Path] = (), only: Sequence[str] = ()) -> list[Task]:
@@ -73,12 +100,7 @@ def load_tasks(files: Sequence[Path] = (), only: Sequence[str] = ()) -> list[Tas
 
     `only` names ids, kinds, points or levels, and a task must match one of them.
     """
-    tasks: list[Task] = []
-    for path in files or sorted(BUILT_IN.glob("*.toml")):
-        try:
-            tasks += _Suite.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig"))).task
-        except (OSError, ValueError) as error:
-            raise Refused(f"{path} is not a task file ({first_problem(error)}). docs/tuning.md has the form.") from None
+    tasks = [task for path in files or sorted(BUILT_IN.glob("*.toml")) for task in _tasks_in(path)]
     if twice := [name for name, count in Counter(task.id for task in tasks).items() if count > 1]:
         raise Refused(f"Two tasks have the id {twice[0]!r}. Rename one.")
     labels = {task.id: {task.id, task.kind, task.point, task.level} for task in tasks}
