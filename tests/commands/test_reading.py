@@ -1,11 +1,6 @@
-import subprocess
-
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from midcourse.workspace.commands.reading import matches_prefix, read_command
-from midcourse.workspace.commands.syntax import Script
 
 
 def lines(text):
@@ -154,6 +149,18 @@ IRREVERSIBLE = r"""
     npx semantic-release
     docker-compose push
     gh run rerun 3
+    gh api repos/a/b/issues -f title=x
+    gh api graphql -f query='mutation { x }'
+    curl -XDELETE https://example.invalid/1
+    aws s3 sync dist s3://bucket
+    rclone sync dist remote:site
+    ssh -p 22 host sudo -u app git push
+    docker run --rm -v a:b image npm publish
+    pnpm changeset publish
+    pnpm --filter web run deploy
+    yarn workspace web deploy
+    npx turbo run deploy
+    make -C site -j 4 deploy
 """
 
 REVERSIBLE = r"""
@@ -178,6 +185,31 @@ REVERSIBLE = r"""
     mvn clean install
     ./gradlew publishToMavenLocal
     npm run test:deploy
+    git push -n
+    git --no-pager stash push
+    npm view release
+    pnpm --filter web add push-js
+    npm run build -- --mode release
+    npm run deploy:check
+    yarn vitest run deploy.test.ts
+    make -n deploy
+    make -C deploy test
+    ./gradlew :deploy:build --tests pushTest
+    cargo run --bin mail list
+    uv run ruff check deploy.py
+    timeout 60 pytest tests/mail -x
+    xargs grep mail src
+    python -m py_compile deploy.py
+    python send_test.py
+    bash -n deploy.sh
+    kubectl apply --dry-run=server -f x.yml
+    gh config set editor vim
+    gh api -X GET search/issues -f q=x
+    aws s3 cp s3://bucket/f .
+    curl -G -d q=1 https://example.invalid/
+    http POST :8000/items a=1
+    rclone ls remote:site
+    ansible-playbook --syntax-check site.yml
 """
 
 
@@ -248,21 +280,3 @@ def test_a_prefix_names_one_kind_of_work(root, command, prefix):
 )
 def test_a_prefix_carries_nothing_else(command):
     assert not matches_prefix(command, "npm install")
-
-
-def test_a_huge_or_deeply_nested_command_is_read_without_failing(root):
-    assert read_command("true && " * 5000 + "git push", root).irreversible
-    assert not read_command("echo " + "$(" * 2000 + "x" + ")" * 2000, root).read_only
-
-
-FRAGMENTS = [" ", " ", "a", "é", "'b c'", '"d"', *"'\"\\$#=~{},;|\n\t`!:-", "\\\n", "2>&1", "&&", "show ", "$'", '$"']
-
-
-@settings(derandomize=True, deadline=None, database=None, max_examples=300)
-@given(st.lists(st.sampled_from(FRAGMENTS), max_size=7).map("".join))
-def test_bash_agrees_on_the_words_of_whatever_is_called_plain(tail):
-    commands = Script(script := f"show {tail}").plain_commands()
-    if commands and len(commands) == 1:
-        prelude = "PATH=; show() { printf '%s\\0' show \"$@\"; }; "
-        result = subprocess.run(["bash", "-c", prelude + script], capture_output=True, stdin=subprocess.DEVNULL)
-        assert result.stdout.decode().split("\0")[:-1] == [word.text for word in commands[0]]

@@ -5,21 +5,10 @@ This catches what a model forgets to declare, not what it disguises; the sandbox
 
 import os
 import re
-from collections.abc import Iterator
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from midcourse.workspace.commands.syntax import Script
-
-SHELLS = frozenset({"bash", "sh", "zsh", "dash", "ksh", "fish"})
-WRAPPERS = re.compile(
-    r"env|sudo|doas|su|xargs|parallel|find|time|timeout|nice|ionice|nohup|setsid|stdbuf|flock|watch|command|builtin"
-    r"|exec|eval|trap|ssh|npx|pnpx|bunx|uvx|dotenv|cross-env|xvfb-run|python[\d.]*"
-)
-RUNNERS = frozenset({"run", "exec", "dlx", "x"})
-"""Subcommands that are followed by another command, as in `uv run`."""
-
-_DEEPEST_NESTING = 6
-_LONGEST_WRAPPING = 24
+from midcourse.workspace.commands.unwrapping import commands_run, first_operands
 
 _PUBLISHES = "publishes a package"
 _CHANGES_REMOTE = "changes a remote service"
@@ -40,7 +29,7 @@ _KNOWN = {
         "kubectl oc: apply create delete replace patch scale drain set rollout.restart rollout.undo",
         "helm: install upgrade uninstall delete rollback",
         "terraform tofu terragrunt pulumi cdk: apply destroy up import",
-        "aws gcloud gsutil az: rm rb s3.rm s3.rb s3.mv s3.sync s3.cp *.delete *.*.delete *.create *.*.create",
+        "aws gcloud gsutil az: rm rb s3.rm s3.rb s3.mv *.delete *.*.delete *.create *.*.create",
         "gcloud az: builds.submit webapp.up *.upload *.*.upload *.*.upload-batch",
         "supabase: db.push functions.deploy",
     ],
@@ -56,17 +45,37 @@ _ALWAYS = dict.fromkeys(("sendmail", "mail", "mailx", "mutt", "msmtp", "swaks"),
 _ALWAYS |= {"ansible-playbook": _CHANGES_REMOTE, "semantic-release": _PUBLISHES, "gh-pages": "deploys"}
 _ALWAYS |= {"release-it": _PUBLISHES}
 
+# With one of these arguments, a program only says what it would do, or changes only this machine.
+_REHEARSALS = re.compile(r"--dry-?run(=(client|server|true))?|--help")
+_REHEARSALS_OF = {
+    program: re.compile(pattern)
+    for programs, pattern in {
+        "git cargo": r"-n|-h",
+        "make just": r"-n|--just-print|--show|--list",
+        "rsync": r"-[a-z]*n[a-z]*|--list-only",
+        "ansible-playbook": r"--check|-C|--syntax-check|--list-(tasks|hosts|tags)",
+        "goreleaser": r"--snapshot",
+        "semantic-release release-it": r"-d",
+    }.items()
+    for program in programs.split()
+}
+_LOCAL_SUBCOMMANDS = {"gh": {"config", "alias", "help", "search"}, "glab": {"config", "alias"}, "vercel": {"build"}}
+
 _PACKAGE_MANAGERS = frozenset({"npm", "pnpm", "yarn", "bun"})
-_TASK_RUNNERS = _PACKAGE_MANAGERS | {"make", "just", "task", "rake", "gradle", "gradlew", "mvn", "mvnw", "sbt"}
+_TASK_RUNNERS = frozenset({"make", "just", "task", "rake", "gradle", "gradlew", "mvn", "mvnw", "sbt", "turbo", "nx"})
+_NAMES_NO_TASK = re.compile(r"-[CfFx]|-pl|--(filter|workspace|prefix|cwd|dir|directory|file|tests|projects)")
 _OUTWARD_TASK = re.compile(
-    r"(:(\S+:)?)?(deploy|publish|push)([:_.-].*|(?!ToMavenLocal|Local|M2)[A-Z]\w*)?|(docker|image)-push|release:perform"
+    r"(deploy|publish|push)([:_-][\w:-]*|(?!ToMavenLocal|Local|M2)[A-Z]\w*)?|(docker|image)-push|release:perform"
 )
-_OUTWARD_SCRIPT = re.compile(r"(deploy|publish|release|send)([_-][\w-]+)?(\.(sh|py|js|mjs|ts|rb))?")
-_AWS_CHANGE = re.compile(r"(create|delete|put|update|terminate|send|publish)(-.+)?")
-_SENDS_DATA = re.compile(r"-[sSLfikv]*[dFT].*|--(data.*|form.*|json|upload-file|post-(data|file).*|(raw-)?field|input)")
-_CHANGING_METHOD = re.compile(r"(-[sSLfikv]*X|--request=|--method=)?(POST|PUT|PATCH|DELETE)", re.IGNORECASE)
+_OUTWARD_SCRIPT = re.compile(r"(deploy|publish|release|send)([_-][\w-]+)?\.(sh|py|js|mjs|ts|rb)")
+_HARMLESS_ENDING = re.compile(r"[:_-](test|spec|check|lint|dry|dry-run|notes)(\.\w+)?$")
+_AWS_CHANGE = re.compile(r"(create|delete|put|update(?!-kubeconfig)|terminate|send|publish)(-.+)?")
+_SENDS_DATA = re.compile(r"-[sSLfikv]*[dFT].*|--(data.*|form.*|json|upload-file)", re.DOTALL)
+_METHOD = re.compile(r"(?:^| )(?:-[sSLfikv]*X ?|--request[= ]|--method[= ])(\w+)")
+_CHANGING_METHOD = re.compile(r"POST|PUT|PATCH|DELETE", re.IGNORECASE)
 _URL = re.compile(r"\w+://.*")
-_LOOPBACK = re.compile(r"(\w+://)?(localhost|127(\.\d+){3}|0\.0\.0\.0|\[::1\])(:[^/@]*)?(/.*)?")
+_LOOPBACK = re.compile(r"(\w+://)?((\w+\.)?localhost|127(\.\d+){3}|0\.0\.0\.0|\[::1\])(:[^/@]*)?([/?].*)?|:\d*(/.*)?")
+_COPYING = frozenset({"cp", "mv", "rsync", "sync", "copy", "copyto", "move", "moveto", "delete", "purge"})
 _REMOTE_PATH = re.compile(r"[\w.@-]+:.*")
 
 _SUBCOMMANDS: dict[str, list[tuple[list[str], str]]] = {}
@@ -76,71 +85,38 @@ for _effect, _rows in _KNOWN.items():
             _SUBCOMMANDS.setdefault(_program, []).extend((name.split("."), _effect) for name in _names.split())
 
 
-def why_irreversible(script: Script, depth: int = 0) -> str | None:
-    inner: dict[str, None] = {}
-    commands = list(script.all_commands())
-    for words in commands:
-        for wrapped in _unwrapped(words):
-            if reason := _recognise(program := os.path.basename(wrapped[0]), wrapped[1:]):
-                return reason
-            if program in SHELLS or program in ("eval", "ssh", "su", "watch", "trap", "env", "flock", "parallel"):
-                inner |= dict.fromkeys(word for word in wrapped[1:] if " " in word)
-            if program in SHELLS and all(word.startswith("-") for word in wrapped[1:]):
-                inner[""] = None
-    if "" in inner:  # A shell that reads its script from a here-document or a pipe.
-        inner |= dict.fromkeys(script.fed_texts())
-        inner |= dict.fromkeys(" ".join(words[1:]) for words in commands if words[0] in ("echo", "printf"))
-    texts = inner if depth < _DEEPEST_NESTING else ()
-    return next(filter(None, (why_irreversible(Script(text), depth + 1) for text in texts)), None)
+def why_irreversible(script: Script) -> str | None:
+    """Raises Refused if the script is too intricate to tell."""
+    for words in commands_run(script):
+        program, arguments = os.path.basename(words[0]).partition("@")[0], words[1:]
+        if not _is_harmless(program, arguments) and (reason := _recognise(program, arguments)):
+            return reason
+    return None
 
 
-def _unwrapped(words: list[str]) -> Iterator[list[str]]:
-    """The command and, behind a wrapper, each of its tails: that needs no knowledge of the wrapper's flags."""
-    yield words
-    program = os.path.basename(words[0])
-    if program == "command" and words[1:2] in (["-v"], ["-V"]):
-        return
-    if program == "find":
-        yield from (words[at + 1 :] for at, word in enumerate(words[:-1]) if word in ("-exec", "-execdir", "-ok"))
-    elif program.startswith("python") or program in SHELLS or program == "node":
-        yield from (words[at:] for at in _subcommand_positions(words[1:], offset=1))
-    elif WRAPPERS.fullmatch(program) or RUNNERS.intersection(words[1:2]):
-        yield from (words[at:] for at in range(1, min(len(words), _LONGEST_WRAPPING)))
-
-
-def _subcommand_positions(arguments: list[str], offset: int = 0) -> Iterator[int]:
-    """The first operand, and those before it that may instead be the value of a flag."""
-    after_flag = False
-    for position, argument in enumerate(arguments[:_LONGEST_WRAPPING], offset):
-        if not argument.startswith(("-", "+")):
-            yield position
-            if not after_flag:
-                return
-        after_flag = argument.startswith("-") and "=" not in argument
+def _is_harmless(program: str, arguments: list[str]) -> bool:
+    own = _REHEARSALS_OF.get(program)
+    return (
+        any(_REHEARSALS.fullmatch(argument) or (own and own.fullmatch(argument)) for argument in arguments)
+        or arguments in (["-h"], ["--version"])
+        or "".join(arguments[:1]) in _LOCAL_SUBCOMMANDS.get(program, ())
+        or (program == "aws" and arguments[-1:] == ["help"])
+    )
 
 
 def _recognise(program: str, arguments: list[str]) -> str | None:
-    if {"--dry-run", "--dry-run=client", "--dryrun", "--help"}.intersection(arguments):
-        return None
     if program in _ALWAYS and (arguments or _ALWAYS[program] == _PUBLISHES):
         return f"{program} {_ALWAYS[program]}"
-    for position in _subcommand_positions(arguments):
-        for parts, effect in _SUBCOMMANDS.get(program.partition("@")[0], ()):
+    for position in first_operands(arguments, 0):
+        for parts, effect in _SUBCOMMANDS.get(program, ()):
             given = arguments[position : position + len(parts)]
             if len(given) == len(parts) and all(part in ("*", word) for part, word in zip(parts, given, strict=True)):
                 return f"{program} {' '.join(given)} {effect}"
-    operands = [argument for argument in arguments if not argument.startswith("-")]
-    names_no_task = program in _PACKAGE_MANAGERS and {"install", "add", "i", "remove", "test"}.intersection(
-        operands[:1]
-    )
-    if program in _TASK_RUNNERS and not names_no_task:
-        # To make and its kin, "release" is as often an optimised build.
-        releases = program in _PACKAGE_MANAGERS or program == "rake"
-        for task in (each for each in operands if _OUTWARD_TASK.fullmatch(each) or (releases and each == "release")):
-            return f"the task {task} seems to publish or deploy"
-    if _OUTWARD_SCRIPT.fullmatch(program) and "." in program:
+    if task := _outward_task(program, arguments):
+        return f"the task {task} seems to publish or deploy"
+    if _OUTWARD_SCRIPT.fullmatch(program) and not _HARMLESS_ENDING.search(program):
         return f"{program} seems to publish, deploy or send"
-    if program == "aws" and any(map(_AWS_CHANGE.fullmatch, operands[:4])):
+    if program == "aws" and any(map(_AWS_CHANGE.fullmatch, _operands(arguments)[:4])):
         return f"aws {_CHANGES_REMOTE}"
     if program == "vercel" and "--prod" in arguments:
         return "vercel deploys"
@@ -153,23 +129,55 @@ def _recognise(program: str, arguments: list[str]) -> str | None:
     return None
 
 
+def _operands(arguments: list[str]) -> list[str]:
+    return [argument for argument in arguments if not argument.startswith("-")]
+
+
+def _outward_task(program: str, arguments: list[str]) -> str | None:
+    own = takewhile("--".__ne__, arguments)
+    own_words = [pair[1] for pair in pairwise(["", *own]) if not any(map(_NAMES_NO_TASK.fullmatch, pair))]
+    if program in _PACKAGE_MANAGERS:  # They run one script, and give it the remaining words.
+        start = 0
+        for position in first_operands(own_words, 0):
+            if own_words[position] in ("run", "run-script", "workspace"):
+                start = position + 1 + (own_words[position] == "workspace")
+        start += own_words[start : start + 1] == ["run"]
+        tasks = [own_words[position] for position in first_operands(own_words, start)]
+    elif program in _TASK_RUNNERS:
+        tasks = _operands(own_words)
+    else:
+        return None
+    # To make and its kin, "release" is as often an optimised build.
+    releases = program in _PACKAGE_MANAGERS or program == "rake"
+    for task in tasks:
+        name = task.rpartition(":")[2] if task.startswith(":") else task  # Gradle's :project:task.
+        if (_OUTWARD_TASK.fullmatch(name) and not _HARMLESS_ENDING.search(name)) or (releases and name == "release"):
+            return task
+    return None
+
+
 def _copies_away(program: str, arguments: list[str]) -> bool:
     """Whether the destination, which is last or has only flags and their values behind it, is remote."""
-    copies = program in ("gsutil", "gcloud") and {"cp", "mv", "rsync"}.intersection(arguments[:3])
-    if not copies and program not in ("scp", "rsync", "rclone"):
+    copies = program in ("gsutil", "gcloud", "aws", "rclone") and _COPYING.intersection(_operands(arguments)[:4])
+    if not copies and program not in ("scp", "rsync"):
         return False
     return any(_REMOTE_PATH.fullmatch(word) and after.startswith("-") for word, after in pairwise([*arguments, "-"]))
 
 
 def _sends_request(program: str, arguments: list[str]) -> bool:
-    changing = any(map(_CHANGING_METHOD.fullmatch, arguments))
-    if program == "gh" and arguments[:1] == ["api"]:
-        return changing or bool({"-f", "-F", "--field", "--raw-field", "--input"}.intersection(arguments))
+    if program not in ("gh", "curl", "wget", "http", "https", "xh"):
+        return False
+    named = _METHOD.findall(" ".join(arguments))
+    changing = any(map(_CHANGING_METHOD.fullmatch, named))
+    if program == "gh":
+        fields = not named and {"-f", "-F", "--field", "--raw-field", "--input"}.intersection(arguments)
+        asks = "graphql" in arguments and any(re.match(r"query=\s*(query\b|\{)", each) for each in arguments)
+        return arguments[:1] == ["api"] and bool(changing or fields) and not asks
     if program == "wget":
         changing = changing or any(argument.startswith("--post-") for argument in arguments)
     elif program == "curl":
-        changing = changing or any(map(_SENDS_DATA.fullmatch, arguments))
-    elif program not in ("http", "https", "xh"):
-        return False
+        changing = changing or (any(map(_SENDS_DATA.fullmatch, arguments)) and {"-G", "--get"}.isdisjoint(arguments))
+    else:
+        changing = any(map(_CHANGING_METHOD.fullmatch, arguments))
     addresses = [argument for argument in arguments if _URL.fullmatch(argument) or _LOOPBACK.fullmatch(argument)]
     return changing and not (addresses and all(map(_LOOPBACK.fullmatch, addresses)))

@@ -7,13 +7,16 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from midcourse.workspace.commands.irreversible import RUNNERS, SHELLS, WRAPPERS, why_irreversible
+from midcourse.workspace.commands.irreversible import why_irreversible
 from midcourse.workspace.commands.readers import paths_read
 from midcourse.workspace.commands.syntax import Script, Word
+from midcourse.workspace.commands.unwrapping import RUNNERS, SHELLS, WRAPPERS
 
 _MOST_MATCHES = 1000
 _MOST_WILD_LEVELS = 2  # Each multiplies the folders that have to be listed.
 _MOST_FOLDERS = 8
+_MOST_WILDCARDS = 16
+_LONGEST_READER = 10_000  # Each of its paths is looked up on disk.
 
 _NAME = re.compile(r"[\w./][\w./:@+-]*")
 _SUBCOMMAND = re.compile(r"[a-z][a-z0-9:_-]*")
@@ -44,9 +47,10 @@ class Reading:
 
 
 def read_command(command: str, root: Path) -> Reading:
+    """Raises Refused for one that is too intricate to read."""
     script = Script(command)
     commands = script.plain_commands()
-    if commands and _only_reads(commands, os.path.realpath(root)):
+    if commands and len(command) <= _LONGEST_READER and _only_reads(commands, os.path.realpath(root)):
         return Reading(True, None, None)
     if reason := why_irreversible(script):
         return Reading(False, reason, None)
@@ -61,6 +65,8 @@ def matches_prefix(command: str, prefix: str) -> bool:
 
 
 def _only_reads(commands: list[list[Word]], root: str) -> bool:
+    if sum(word.pattern is not None for command in commands for word in command) > _MOST_WILDCARDS:
+        return False
     # A `cd` may fail or be skipped, so what follows it must be safe from every folder that it could run in.
     folders = {root}
     for command in commands:

@@ -2,6 +2,7 @@
 
 import glob
 import re
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -24,6 +25,15 @@ _HARMLESS_REDIRECTION = re.compile(rb"[12]?>&[12]|[12&]?> ?/dev/null|< ?/dev/nul
 _SPACE = re.compile(rb"(?:[ \t]++(?:\\\n)?)++")
 _JOINERS = frozenset({"&&", "||", "|", "|&", ";"})
 _SEQUENCES = frozenset({"program", "list", "pipeline", "redirected_statement"})
+
+# The grammar's scanner indexes a C table by character, so it is given only ASCII. The offsets stay the same.
+_AS_ASCII = bytes(range(128)) + b"_" * 128
+# Some nonsense takes the parser quadratic time. The longest real command takes a small part of this.
+_PARSING_CPU_SECONDS = 0.5
+_SLICE_BYTES = 256
+_MOST_NODES = 20_000
+# Nested commands are part of their parent's words too, so their words add up to more than the script.
+_MOST_NESTED_BYTES = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -54,11 +64,22 @@ def _word(source: str) -> Word:
 class Script:
     def __init__(self, text: str) -> None:
         self._source = text.encode(errors="replace")
-        self._root = _parser().parse(self._source).root_node
+        self.too_intricate = False
+        """At most a part of it was read. `all_commands` may find that out, too."""
+        parser = _parser()
+        plain, deadline = self._source.translate(_AS_ASCII), time.thread_time() + _PARSING_CPU_SECONDS
+
+        def read(offset: int, _: object) -> bytes:
+            self.too_intricate = time.thread_time() > deadline
+            return b"" if self.too_intricate else plain[offset : offset + _SLICE_BYTES]
+
+        self._root = parser.parse(read).root_node
+        if self._root.descendant_count > _MOST_NODES:
+            self.too_intricate, self._root = True, parser.parse(b"").root_node
 
     def plain_commands(self) -> list[list[Word]] | None:
         """The words of each command, if the script is nothing but literal commands in lists and pipelines."""
-        if self._root.has_error:
+        if self._root.has_error or self.too_intricate:
             return None
         commands = []
         position = 0
@@ -81,22 +102,30 @@ class Script:
 
     def all_commands(self) -> Iterator[list[str]]:
         """The words of every command, however deeply it is nested, without their quotes."""
+        room = _MOST_NESTED_BYTES
+        late_words: dict[int, list[Node]] = {}
         for node in self._walk():
-            if node.type == "command" and (name := node.child_by_field_name("name")):
-                parts = [name, *node.children_by_field_name("argument")]
-                if (parent := node.parent) and parent.type == "redirected_statement":
-                    # The grammar counts the words after a redirection as its targets.
-                    for redirection in parent.children_by_field_name("redirect"):
-                        parts += redirection.children_by_field_name("destination")[1:]
+            if node.type == "redirected_statement" and (body := node.child_by_field_name("body")):
+                # The grammar counts the words after a redirection as its targets.
+                redirections = node.children_by_field_name("redirect")
+                late_words[body.id] = [
+                    word for each in redirections for word in each.children_by_field_name("destination")[1:]
+                ]
+            elif node.type == "command" and (name := node.child_by_field_name("name")):
+                parts = [name, *node.children_by_field_name("argument"), *late_words.pop(node.id, ())]
+                if (room := room - sum(part.end_byte - part.start_byte for part in parts)) < 0:
+                    self.too_intricate = True
+                    return
                 yield [self._unquoted(part) for part in parts]
 
     def fed_texts(self) -> Iterator[str]:
-        """The here-documents and here-strings."""
+        """The outermost here-documents and here-strings."""
+        position = 0
         for node in self._walk():
-            if node.type == "heredoc_body":
-                yield self._bytes(node).decode(errors="replace")
-            elif node.type == "herestring_redirect":
-                yield self._unquoted(node.children[-1])
+            if node.start_byte >= position and node.type in ("heredoc_body", "herestring_redirect"):
+                position = node.end_byte
+                is_body = node.type == "heredoc_body"
+                yield self._bytes(node).decode(errors="replace") if is_body else self._unquoted(node.children[-1])
 
     def _walk(self, into: frozenset[str] | None = None) -> Iterator["Node"]:
         pending = [self._root]
