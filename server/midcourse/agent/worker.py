@@ -14,7 +14,7 @@ from midcourse.core.agent_state import AgentState
 from midcourse.core.changes import FileChange
 from midcourse.core.conversation import Call
 from midcourse.core.events import Answered, Event, Noticed, StepEnded, StepStarted
-from midcourse.core.state import headline
+from midcourse.core.limits import headline
 from midcourse.core.view import StepState
 from midcourse.tools.base import ToolResult
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from datetime import datetime
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -12,8 +13,10 @@ from midcourse.cli.locate import find_live, find_stored
 from midcourse.cli.options import json_option, session_option
 from midcourse.core.errors import Refused
 from midcourse.journal.rows import first_bad_row, read_rows
-from midcourse.session.audit import AuditEntry, audit_log
 from midcourse.session.layout import Home
+
+if TYPE_CHECKING:
+    from midcourse.session.audit import AuditEntry
 
 
 @click.command("audit")
@@ -42,7 +45,9 @@ def command(verify: bool, as_json: bool, session: str | None) -> None:
         )
 
 
-def _entries_before(journal: Path, bad: int | None) -> Iterator[AuditEntry]:
+def _entries_before(journal: Path, bad: int | None) -> Iterator["AuditEntry"]:
+    from midcourse.session.audit import audit_log  # Slow to import, and --verify decodes no event.
+
     try:
         for entry in audit_log(journal):
             if bad is not None and entry.seq >= bad:
@@ -53,7 +58,7 @@ def _entries_before(journal: Path, bad: int | None) -> Iterator[AuditEntry]:
             raise
 
 
-def _line(entry: AuditEntry) -> Line:
+def _line(entry: "AuditEntry") -> Line:
     when = datetime.fromtimestamp(entry.at).isoformat(" ", "seconds")
     text = one_line(f"{entry.actor}: {entry.action} {entry.detail}")
     return Line(text, "bad" if entry.action in ("refused", "deny") else "plain", f"{entry.seq:>5}  {when}  ", "dim")

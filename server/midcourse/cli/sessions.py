@@ -4,7 +4,6 @@ from datetime import datetime
 
 import click
 
-from midcourse.cli.child import start_server
 from midcourse.cli.lines import Line, echo, echo_json
 from midcourse.cli.locate import COMMAND_LINE, find_stored, stored_workspace
 from midcourse.cli.options import confirm, json_option, yes_option
@@ -50,6 +49,8 @@ def export(session: str | None) -> None:
 @yes_option
 def delete(sessions: tuple[str, ...], yes: bool) -> None:
     """Delete SESSIONS with their checkpoints. The workspace's files stay."""
+    from midcourse.cli.child import start_server
+
     for session in sessions:
         workspace, _ = find_stored(session)
     confirm(f"Delete {', '.join(sessions)}? Those steps can then no longer be undone.", yes=yes)

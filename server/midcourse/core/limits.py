@@ -1,4 +1,4 @@
-"""The stated limits on what clients send."""
+"""The stated limits on what clients send, and fitting text to them."""
 
 MAX_FRAME_BYTES = 16 * 1024 * 1024
 MAX_TEXT_BYTES = 1024 * 1024
@@ -9,6 +9,12 @@ MAX_QUEUE_ITEMS = 10_000
 def sendable(text: str) -> str:
     """Without lone surrogates, which JSON and file names can carry but UTF-8 cannot."""
     return text if text.isascii() else text.encode(errors="replace").decode()
+
+
+def headline(text: str, limit: int = 100) -> str:
+    """The first line, short enough for a title."""
+    line, more, _ = text.strip()[: limit + 1].partition("\n")
+    return line.strip()[:limit] + ("…" if more or len(line) > limit else "")
 
 
 def checked_text(text: str) -> str:

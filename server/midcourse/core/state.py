@@ -11,6 +11,7 @@ from midcourse.core.directives import Directives
 from midcourse.core.errors import Refused
 from midcourse.core.inbox import Inbox
 from midcourse.core.ledger import Ledger
+from midcourse.core.limits import headline
 from midcourse.core.plan import Plan
 from midcourse.core.rewinds import Rewinds
 from midcourse.core.view import MAIN, Entry, EntryKind, Job, RunEnd, Status, SubAgent, Usage, entry_id
@@ -365,12 +366,6 @@ class SessionState:
 
     def _on_finding_answered(self, event: ev.FindingAnswered) -> None:
         self.board.amend("findings", event.id, state=event.state)
-
-
-def headline(text: str, limit: int = 100) -> str:
-    """The first line, short enough for a title."""
-    line, more, _ = text.strip()[: limit + 1].partition("\n")
-    return line.strip()[:limit] + ("…" if more or len(line) > limit else "")
 
 
 _HANDLERS = {

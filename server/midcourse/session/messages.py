@@ -10,9 +10,8 @@ from midcourse.agent.services import Services
 from midcourse.core import events as ev
 from midcourse.core.content import Attachment
 from midcourse.core.errors import Refused
-from midcourse.core.limits import MAX_QUEUE_ITEMS
+from midcourse.core.limits import MAX_QUEUE_ITEMS, headline
 from midcourse.core.results import Accepted
-from midcourse.core.state import headline
 from midcourse.core.view import MAIN, Finding, Urgency, entry_id
 
 

@@ -6,15 +6,18 @@ import re
 import time
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from midcourse.core.errors import Refused
+from midcourse.core.limits import headline
 from midcourse.core.results import SessionSummary
-from midcourse.core.state import SessionState, headline
 from midcourse.core.view import MAIN, Entry, Step, View
-from midcourse.journal.journal import read_events
 from midcourse.journal.rows import reading
 from midcourse.session.layout import Home
 from midcourse.session.live import live_sessions
+
+if TYPE_CHECKING:
+    from midcourse.core.state import SessionState
 
 _FIRST_MESSAGE = "SELECT data FROM events WHERE kind IN ('RunStarted', 'Queued') ORDER BY seq LIMIT 1"
 _LAST_TIME = "SELECT at FROM events ORDER BY seq DESC LIMIT 1"
@@ -57,7 +60,11 @@ def long_unused(home: Home, workspace: Path) -> list[str]:
     return found
 
 
-def replay(path: Path, workspace: Path) -> SessionState:
+def replay(path: Path, workspace: Path) -> "SessionState":
+    # The events are slow to import, and listing sessions needs none.
+    from midcourse.core.state import SessionState
+    from midcourse.journal.journal import read_events
+
     state = SessionState(path.parent.name, str(workspace))
     gc.disable()  # Everything made here stays, so collecting along the way would only take time.
     try:
