@@ -9,8 +9,10 @@ import time
 from contextlib import asynccontextmanager
 from pathlib import Path
 
+from midcourse.model.scripted.script import call, say
 from midcourse.model.scripted.server import ScriptedModel
 from tests.support.product import Server, clean_environment
+from tests.support.replies import edit
 
 RUNS = 20
 
@@ -41,6 +43,15 @@ def make_repository(folder, files):
     git = ["git", "-c", "user.name=Bench", "-c", "user.email=bench@example.invalid", "-c", "gc.auto=0"]
     for words in (["init", "-q"], ["add", "-A"], ["commit", "-qm", "Start", "--allow-empty"], ["repack", "-adq"]):
         subprocess.run([*git, *words], cwd=folder, check=True)
+
+
+async def take_steps(session, model, count):
+    """Runs of 50 steps, in which reads and edits alternate."""
+    for first in range(0, count // 2, 25):
+        for number in range(first, first + 25):
+            path, line = f"package0/module0/file{number % 50}.py", f"value_{number % 50}_{number // 50 % 30} = "
+            model.reply(say("Next."), call("read_file", path=path), edit(path, line, f"{line}1 + "))
+        await session.run()
 
 
 class Bench:

@@ -3,9 +3,7 @@
 import sqlite3
 from contextlib import closing
 
-from bench.harness import RUNS, bench, rest, run, show, timed
-from midcourse.model.scripted.script import call, say
-from tests.support.replies import edit, write
+from bench.harness import RUNS, bench, rest, run, show, take_steps, timed
 
 
 def count_events(setup, session):
@@ -16,24 +14,8 @@ def count_events(setup, session):
 
 async def long_session():
     async with bench() as setup, setup.session() as session:
-        model, number = setup.model, 0
-        model.reply(write("counter", "step 0\n"))
-        while count_events(setup, session) < 10_000:
-            for _ in range(50):
-                change = edit("counter", f"step {number}\n", f"step {(number := number + 1)}\n")
-                model.reply(say("Next."), call("read_file", path=f"package0/module0/file{number % 50}.py"), change)
-            await session.run()
+        await take_steps(session, setup.model, 2600)
         events, resumes = count_events(setup, session), []
-        for method, params in (
-            ("state", {}),
-            ("ledger", {}),
-            ("diff", {}),
-            ("report", {}),
-            ("rollback", {"dryRun": True}),
-        ):
-            delays = [await timed(session(method, **params)) for _ in range(5)]
-            show(f"{method}, with {len(session.view['steps']):,} steps", delays)
-        show("export as Markdown", [await timed(session("session/export")) for _ in range(5)])
         await session("close")
         for _ in range(5):
             async with setup.server() as fresh:

@@ -1,5 +1,6 @@
 """How fast a steer is heard, and what goes on regardless. Run: python -m bench.steering"""
 
+import asyncio
 import subprocess
 import sys
 import time
@@ -9,9 +10,12 @@ import psutil
 from bench.harness import RUNS, bench, rest, run, show
 from midcourse.model.scripted.script import Hold, Script, call, say
 from midcourse.rpc.framing import frame
+from midcourse.session.layout import Home
+from midcourse.session.live import live_sessions
 from tests.support.commands import AWKWARD, running, sleepers
 from tests.support.product import MIDCOURSE
 from tests.support.replies import acknowledge, bash, start_and_hold, write
+from tests.support.wire import Bare
 
 LOOP = "mkdir -p records; for i in $(seq 1000); do echo $RANDOM > records/$i; echo $i; sleep 0.1; done"
 BARE_PYGLS = "from pygls.lsp.server import LanguageServer; LanguageServer('bare', '1').start_io()"
@@ -95,6 +99,18 @@ async def among_streaming_children(session, model):
     return delay
 
 
+async def with_clients_attached(setup, session, count):
+    state, peers = setup.folder / "home/state", []
+    (live,) = live_sessions(Home(state, state), setup.workspace)
+    for _ in range(count):
+        peers.append(peer := Bare(*await asyncio.open_unix_connection(live.socket)))
+        await peer.ask("initialize", {"capabilities": {}, "initializationOptions": {"token": live.tokens["observer"]}})
+        await peer.result("open")
+    show(f"steer, with {count} clients attached", [await mid_stream(session, setup.model) for _ in range(RUNS)])
+    for peer in peers:
+        peer.writer.close()
+
+
 def initialize_delay(command, environment):
     began = time.perf_counter()
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment) as process:
@@ -136,6 +152,9 @@ async def main():
         show(
             "steer, with 8 sub-agents streaming", [await among_streaming_children(session, model) for _ in range(RUNS)]
         )
+
+    async with bench() as setup, setup.session() as session:
+        await with_clients_attached(setup, session, 8)
 
     async with bench() as setup, setup.session(contextWindow=1_000_000) as session:
         for number in range(150):

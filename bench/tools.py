@@ -1,23 +1,15 @@
-"""Tools, commands and requests on large inputs. Run: python -m bench.width [LARGE_REPOSITORY]"""
+"""The tools and attachments on large inputs. Run: python -m bench.tools [LARGE_REPOSITORY]"""
 
-import asyncio
 import base64
 import io
-import subprocess
 import sys
-import time
 
 import psutil
 from PIL import Image
 
-from bench.harness import RUNS, bench, rest, run, show, timed
-from bench.steering import mid_stream
+from bench.harness import RUNS, bench, run, show, timed
 from midcourse.model.scripted.script import call
-from midcourse.session.layout import Home
-from midcourse.session.live import live_sessions
-from tests.support.product import MIDCOURSE
-from tests.support.replies import bash, edit, start_and_hold, write
-from tests.support.wire import Bare
+from tests.support.replies import bash, edit, plan, write
 
 
 async def tool_delay(session, model, each):
@@ -25,16 +17,6 @@ async def tool_delay(session, model, each):
     model.reply(each)
     await session.run()
     return model.requests[-1].at - model.requests[-2].at
-
-
-async def command_delay(setup, *words):
-    def go():
-        began = time.perf_counter()
-        subprocess.run([MIDCOURSE, *words], cwd=setup.workspace, env=setup.environment, check=True, capture_output=True)
-        return time.perf_counter() - began
-
-    await rest()
-    return await asyncio.to_thread(go)
 
 
 async def tools_on_a_tree(label, **where):
@@ -47,6 +29,12 @@ async def tools_on_a_tree(label, **where):
         ):
             delays = [await tool_delay(session, setup.model, call(name, **params)) for _ in range(3)]
             show(f"{label}: {name} {' '.join(params.values())}", delays)
+        for kind, params in (("reads", {"read_only": True}), ("writes", {})):
+            setup.model.reply(call("delegate", task="Say hello.", **params))
+            await session.run()
+            asked, child, told = (each.at for each in setup.model.requests[-3:])
+            show(f"{label}: delegate that {kind}, to the sub-agent's first request", [child - asked])
+            show("  from its last reply to the parent's next request", [told - child])
 
 
 async def large_files_and_output():
@@ -80,31 +68,20 @@ async def large_files_and_output():
         show("queue, with 1 MB of text", [await timed(session("queue", text="x" * 10**6)) for _ in range(3)])
 
 
-async def commands_and_clients():
-    async with bench() as setup, setup.session() as session:
-        model = setup.model
-        model.reply(write("a"))
-        await start_and_hold(session, model)
-        for words in (["--help"], ["status"], ["steer", "--urgency", "step", "Hm."], ["queue", "Next."]):
-            show(f"midcourse {words[0]}, from process start", [await command_delay(setup, *words) for _ in range(RUNS)])
-        for words in ("timeline", "diff", "undo --dry-run", "ledger", "audit", "audit --verify", "sessions", "stats"):
-            show(f"midcourse {words}", [await command_delay(setup, *words.split()) for _ in range(3)])
-    async with bench() as setup, setup.session() as session:
-        state, peers = setup.folder / "home/state", []
-        (live,) = live_sessions(Home(state, state), setup.workspace)
-        for _ in range(8):
-            peers.append(peer := Bare(*await asyncio.open_unix_connection(live.socket)))
-            await peer.ask(
-                "initialize", {"capabilities": {}, "initializationOptions": {"token": live.tokens["observer"]}}
-            )
-            await peer.result("open")
-        show("steer, with 8 clients attached", [await mid_stream(session, setup.model) for _ in range(RUNS)])
-        for peer in peers:
-            peer.writer.close()
+async def other_tools():
+    async with bench() as setup, setup.session(supervisor="off") as session:
+        await tool_delay(session, setup.model, bash("seq 100000"))
+        for name, make in (
+            ("read_file", lambda n: call("read_file", path=f"package0/module0/file{n}.py")),
+            ("write_file", lambda n: write(f"new{n}")),
+            ("job", lambda n: call("job", step="s1")),
+            ("plan", lambda n: plan(f"Part {n}:done")),
+        ):
+            show(f"100 files: {name}", [await tool_delay(session, setup.model, make(n)) for n in range(RUNS)])
 
 
 async def main():
-    await commands_and_clients()
+    await other_tools()
     await large_files_and_output()
     await tools_on_a_tree("100 files", files=100)
     if len(sys.argv) > 1:
