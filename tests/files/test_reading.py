@@ -54,6 +54,7 @@ def test_a_range_of_a_huge_file_is_read_without_loading_it(agent, put):
         ("src", "is a folder"),
         ("pipe", "pipe, socket or device"),
         ("blob", "binary"),
+        ("sparse", "binary"),
         ("orders.py", "Did you mean src/orders.py"),
         ("src/ordres.py", "Did you mean src/orders.py"),
         ("src/*.py", "`glob`"),
@@ -65,6 +66,7 @@ def test_a_range_of_a_huge_file_is_read_without_loading_it(agent, put):
 def test_what_cannot_be_read_is_explained(agent, put, root, path, says):
     put("src/orders.py")
     put("blob", b"\x00\x01")
+    os.truncate(put("sparse", "x" * 300_000), 1 << 34)
     os.mkfifo(root / "pipe")
     with pytest.raises(Refused, match=says):
         agent.read(path)
@@ -73,6 +75,22 @@ def test_what_cannot_be_read_is_explained(agent, put, root, path, says):
 def test_an_image_is_shown_scaled_down(files, put):
     put("shot.png", saved(PIL.Image.new("RGB", (4000, 100))))
     assert opened(read_file(files, READ_FILE.parse({"path": "shot.png"})).image).size == (2000, 50)
+
+
+@pytest.mark.parametrize(
+    ("mode", "colour", "shown"),
+    [
+        ("RGBA", (9, 9, 9, 255), (9, 9, 9, 255)),
+        ("RGBA", (0, 0, 0, 0), (0, 0, 0, 0)),
+        ("I;16", 0x8000, (128, 128, 128, 255)),
+        ("1", 1, (255, 255, 255, 255)),
+        ("P", (1, 2, 3), (1, 2, 3, 255)),
+    ],
+)
+def test_a_reduced_image_keeps_its_colours(files, put, mode, colour, shown):
+    put("shot.png", saved(PIL.Image.new(mode, (3840, 8), colour)))
+    picture = opened(read_file(files, READ_FILE.parse({"path": "shot.png"})).image)
+    assert (picture.size, picture.convert("RGBA").getpixel((0, 0))) == ((1920, 4), shown)
 
 
 def test_a_heavy_image_is_made_to_fit(files):
@@ -115,6 +133,11 @@ def test_a_bad_attachment_is_explained(files, put, given, says):
     put("cut.png", saved(PIL.Image.effect_noise((64, 64), 50))[:-500])
     with pytest.raises(Refused, match=says):
         load_attachment(files, **given)
+
+
+def test_oversized_data_is_refused_undecoded(files):
+    with pytest.raises(Refused, match="over the limit"):
+        load_attachment(files, kind="image", data="*" * 46_000_000)
 
 
 def test_the_users_instructions_come_before_the_projects(files, put, root):

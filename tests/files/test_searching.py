@@ -121,6 +121,12 @@ async def test_symlinks_out_and_pipes_are_not_followed(grep, ls, put, root):
         await grep("needle", path="pipe")
 
 
+async def test_a_binary_file_is_not_said_to_have_no_match(grep, put):
+    put("a", "needle\0")
+    with pytest.raises(Refused, match="binary"):
+        await grep("needle", path="a")
+
+
 async def test_the_models_text_is_never_a_flag(grep, put):
     put("--files", "--version\n")
     put("-", "--version\n")

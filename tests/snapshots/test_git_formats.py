@@ -103,8 +103,8 @@ def test_a_mangled_index_never_offers_a_wrong_blob(project, monkeypatch, version
     checkout, good = Checkout.at(project.root), (project.root / ".git/index").read_bytes()
 
     def offers():
-        columns = read_index(checkout).folders.values()
-        return {(stamp, bytes(c.blobs[20 * n : 20 * n + 20])) for c in columns for n, stamp in enumerate(c.stamps)}
+        index = read_index(checkout)
+        return {(stamp, bytes(blob)) for each in index.folders for stamp, blob in index.blobs_by_stamp(each).items()}
 
     truth = offers()
     assert len(truth) == 4

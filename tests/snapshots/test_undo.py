@@ -149,6 +149,15 @@ def test_work_already_taken_out_is_done_if_by_the_user_and_an_overlap_if_by_a_st
     assert project.plan(first) == UndoPlan((), ())
 
 
+@pytest.mark.parametrize(("lines", "reason"), [(1_000_001, "too long"), (2_000_001, "too large")])
+def test_a_file_that_has_grown_past_the_limits_is_a_conflict(project, lines, reason):
+    project.write({"a": "1\n"})
+    project.open(covered_file_bytes=2_000_000)
+    step = project.step({"a": "2\n"})
+    project.write({"a": "\n" * lines})
+    assert reason in project.plan(step).conflicts[0].reason
+
+
 def test_something_unsaveable_in_the_way_is_a_conflict(project):
     project.write({"a": "1"})
     project.open()

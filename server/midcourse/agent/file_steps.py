@@ -125,4 +125,5 @@ def _save_both_sides(worker: Worker, write: PendingWrite) -> Prepared:
     if loaded and loaded.buffer and loaded.disk is not None:
         cover.record(name, (loaded.disk, mode), (loaded.data, mode))  # Saving the buffer replaces these bytes too.
     change = cover.record(name, (loaded.data, mode) if loaded else None, (write.data, stat.S_IFREG | mode))
-    return Prepared(write, change, unified(cover.first, change, limit=DIFF_IN_VIEW))
+    texts = loaded.data if loaded else b"", write.data
+    return Prepared(write, change, unified(cover.first, change, limit=DIFF_IN_VIEW, texts=texts))

@@ -5,11 +5,10 @@ import contextlib
 import os
 import tempfile
 from collections.abc import Iterator
-from pathlib import Path
 
 from midcourse.snapshots.checkout import Checkout
 from midcourse.snapshots.gitcmd import GitFailed, split_paths
-from midcourse.snapshots.index import Tracked
+from midcourse.snapshots.index import Index
 from midcourse.snapshots.listing import stamp
 from midcourse.snapshots.repository import Repository
 
@@ -24,10 +23,9 @@ class Loan:
     repository, it has the file's size, and no attribute converts the file.
     """
 
-    def __init__(self, checkout: Checkout, top: Path, tracked: dict[str, Tracked], repository: Repository) -> None:
+    def __init__(self, checkout: Checkout, index: Index, repository: Repository) -> None:
         self._checkout = checkout
-        self._top = top
-        self._tracked = tracked
+        self._index = index
         self._repository = repository
 
     @contextlib.contextmanager
@@ -38,43 +36,36 @@ class Loan:
             )
             git = self._checkout.git  # at its root: below, git before 2.42 looks up the attributes of the wrong paths
             self._listing = stack.enter_context(git.start("ls-files", "-z", ".", _CONVERTED, stdout=self._converted))
-            for columns in self._tracked.values():
-                if columns.blobs:
-                    self._blobs.write(binascii.hexlify(columns.blobs, b"\n", 20) + b"\n")
+            self._blobs.writelines((binascii.hexlify(self._index.blobs, b"\n", 20), b"\n"))
             self._blobs.seek(0)
             self._repository.link(self._checkout.objects, map(bytes.rstrip, self._blobs), afresh=afresh)
             self._measure()
             stack.callback(lambda: self._measuring.communicate())
             yield
 
-    def confirmed(self) -> dict[str, Tracked]:
-        """The entries by folder, with the stamps of those that failed a check set to 0."""
+    def confirmed(self) -> Index:
+        """The index, with the stamps of the entries that failed a check set to 0."""
         try:
             if self._listing.wait() or self._measuring.wait():
-                return {}
+                return Index()
             self._sizes.seek(0)
             if missing := [line[:40] for line in self._sizes if len(line) > 40]:
                 self._repository.copy(self._checkout.objects, missing)
                 self._measure()
                 if self._measuring.wait():
-                    return {}
+                    return Index()
         except GitFailed:
-            return {}
-        self._sizes.seek(0)
-        for columns in self._tracked.values():
-            for index, (size, line) in enumerate(zip(columns.sizes, self._sizes, strict=False)):
-                if line != b"%d\n" % size:
-                    columns.stamps[index] = 0
+            return Index()
         self._converted.seek(0)
-        prefix = self._checkout.prefix(self._top)
+        converted, stamps = set(), self._index.stamps
         for path in split_paths(self._converted.read()):
-            if path.startswith(prefix):
-                with contextlib.suppress(OSError, KeyError):
-                    stamps = self._tracked[path[len(prefix) : path.rfind("/") + 1]].stamps
-                    converted = stamp(os.lstat(self._checkout.root / path))
-                    while converted in stamps:  # hard links share one
-                        stamps[stamps.index(converted)] = 0
-        return self._tracked
+            with contextlib.suppress(OSError):
+                converted.add(stamp(os.lstat(self._checkout.root / path)))
+        self._sizes.seek(0)
+        for row, size in enumerate(self._index.sizes):
+            if self._sizes.readline() != b"%d\n" % size or stamps[row] in converted:
+                stamps[row] = 0
+        return self._index
 
     def _measure(self) -> None:
         self._blobs.flush()

@@ -34,7 +34,6 @@ COMMIT;
 """
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 _SHARED_MEMORY = 32768
-LARGEST_BLOB = 900 * MIB  # SQLite takes no value over a gigabyte
 
 
 class Unusable(Refused):
@@ -177,12 +176,11 @@ class Batch:
         self._waiting: dict[bytes, bytes] = {}
         self._weight = 0
 
-    def add(self, data: bytes) -> bytes:
-        if len(data) > LARGEST_BLOB:
-            raise Refused(f"A file over {LARGEST_BLOB // MIB} MiB cannot be saved for undo. Change it with a command.")
+    def add(self, data: bytes, blob: bytes | None = None) -> bytes:
+        """Returns the id, which the caller may know already."""
         if self._weight > 2 * MIB:
             self._spill()
-        blob = blob_id(data)
+        blob = blob or blob_id(data)
         self._waiting[blob] = data
         self._weight += len(data) + 2048
         return blob

@@ -11,16 +11,18 @@ from midcourse.snapshots.gitcmd import quote
 from midcourse.snapshots.lines import Hunk, common_start, differing_part, hunks, is_binary, split_lines
 from midcourse.snapshots.store import Store
 
+Texts = tuple[bytes, bytes]
+
 _CONTEXT = 3
 _SHORT = 120
 _MOST_LINES = 500_000  # on both sides together, from the first change to the last
 
 
-def unified(store: Store, change: FileChange, *, limit: int = 100_000) -> str:
-    """A git-style diff of at most `limit` characters, plus a note if it was cut."""
+def unified(store: Store, change: FileChange, *, limit: int = 100_000, texts: Texts | None = None) -> str:
+    """A git-style diff of at most `limit` characters, plus a note if it was cut. `texts` spares reading them."""
     parts: list[str] = []
     room = limit
-    for part in _diff(store, change):
+    for part in _diff(store, change, texts):
         if len(part) > room:
             kept = ("".join(parts) + part[:room]).removesuffix("\n")
             return f"{kept}\n[diff cut at {limit:,} characters]\n"
@@ -65,7 +67,7 @@ def _mode(version: Version) -> str:
     return "120000" if stat.S_ISLNK(version.mode) else f"{version.mode:o}"
 
 
-def _diff(store: Store, change: FileChange) -> Iterator[str]:
+def _diff(store: Store, change: FileChange, texts: Texts | None = None) -> Iterator[str]:
     before, after = change.before, change.after
     if before and after and stat.S_IFMT(before.mode) != stat.S_IFMT(after.mode):
         yield from _diff(store, FileChange(change.path, before, None))
@@ -85,7 +87,7 @@ def _diff(store: Store, change: FileChange) -> Iterator[str]:
         new_name = "/dev/null"
         yield f"deleted file mode {_mode(before)}\n"
     try:
-        old, new = _data(store, before), _data(store, after)
+        old, new = texts or (_data(store, before), _data(store, after))
     except Refused as error:
         yield f"[{error}]\n"
         return

@@ -13,6 +13,7 @@ from array import array
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -41,18 +42,21 @@ class Staged(NamedTuple):
 
 
 @dataclass(slots=True)
-class Tracked:
-    """One folder's entries that have a stamp, in columns."""
+class Index:
+    """The entries that have a stamp, in three columns, and the rows of each folder (`""` or `"a/b/"`).
+
+    Few large objects go back to the system when freed, where many small ones would leave holes.
+    """
 
     stamps: "array[int]" = field(default_factory=lambda: array("q"))
     sizes: "array[int]" = field(default_factory=lambda: array("I"))
     blobs: bytearray = field(default_factory=bytearray)
+    folders: dict[str, tuple[range, ...]] = field(default_factory=dict)
+    count: int = 0  # with or without a stamp
 
-
-@dataclass(frozen=True, slots=True)
-class Index:
-    folders: dict[str, Tracked]
-    count: int
+    def blobs_by_stamp(self, folder: str) -> dict[int, bytearray]:
+        rows = (row for run in self.folders.get(folder, ()) for row in run)
+        return {stamp: self.blobs[20 * row : 20 * row + 20] for row in rows if (stamp := self.stamps[row])}
 
 
 class _Split(Exception):
@@ -60,7 +64,7 @@ class _Split(Exception):
 
 
 def read_index(checkout: Checkout, prefix: str = "") -> Index:
-    """The entries below `prefix`, by folder (`""` or `"a/b/"`, without the prefix)."""
+    """The entries below `prefix`, which their folders are named without."""
     sound = False
     with suppress(OSError, ValueError, IndexError, struct.error):
         try:
@@ -72,7 +76,7 @@ def read_index(checkout: Checkout, prefix: str = "") -> Index:
     # SHA-256 ids are of no use to the store, and git believes a damaged index. Those only tell what is tracked.
     with suppress(GitFailed):
         return _by_folder(((each.path, each.stamp * sound, each.size, each.blob) for each in staged(checkout)), prefix)
-    return Index({}, 0)
+    return Index()
 
 
 def staged(checkout: Checkout) -> Iterator[Staged]:
@@ -91,19 +95,23 @@ def staged(checkout: Checkout) -> Iterator[Staged]:
 
 
 def _by_folder(entries: Iterable[tuple[bytes, int, int, bytes]], prefix: str) -> Index:
-    folders: dict[bytes, Tracked] = {}
-    wanted, count = os.fsencode(prefix), 0
+    index, wanted = Index(), os.fsencode(prefix)
+    runs: list[tuple[bytes, int]] = []
     for path, stamp, size, blob in entries:
         if wanted and not path.startswith(wanted):
             continue
-        count += 1
+        index.count += 1
         folder = path[: path.rfind(b"/") + 1]
-        columns = folders.get(folder) or folders.setdefault(folder, Tracked())
+        if not runs or runs[-1][0] != folder:
+            runs.append((folder, len(index.stamps)))
         if stamp:
-            columns.stamps.append(stamp)
-            columns.sizes.append(size)
-            columns.blobs += blob
-    return Index({os.fsdecode(folder[len(wanted) :]): columns for folder, columns in folders.items()}, count)
+            index.stamps.append(stamp)
+            index.sizes.append(size)
+            index.blobs += blob
+    for (folder, start), (_, end) in pairwise([*runs, (b"", len(index.stamps))]):
+        name = os.fsdecode(folder[len(wanted) :])
+        index.folders[name] = (*index.folders.get(name, ()), range(start, end))
+    return index
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from collections.abc import Container, Sequence
 from midcourse.core.changes import FileChange, Version
 from midcourse.core.errors import Refused
 from midcourse.snapshots import disk
-from midcourse.snapshots.catalog import LARGEST_BLOB, blobs_of, pin
+from midcourse.snapshots.catalog import blobs_of, pin
 from midcourse.snapshots.listing import blob_id, split
 from midcourse.snapshots.memory import giving_back
 from midcourse.snapshots.store import Store
@@ -75,7 +75,7 @@ def _explain(path: str, error: Exception) -> str:
 
 
 def _read(store: Store, path: str) -> disk.Content | None:
-    return disk.read_inside(store.root, path, limit=LARGEST_BLOB)
+    return disk.read_inside(store.root, path, limit=store.limits.covered_file_bytes)
 
 
 def _saved(store: Store, version: Version | None) -> disk.Content | None:

@@ -6,9 +6,10 @@ import re
 import stat
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Protocol
 
 from midcourse.core.changes import FileChange, Version, net_changes
 from midcourse.core.errors import Refused
@@ -48,6 +49,11 @@ class Coverage:
     ignored_dirs: tuple[str, ...] = ()  # also folders that cannot be read
     oversized: tuple[str, ...] = ()  # also files that cannot be read
     git_dirs: tuple[str, ...] = ()
+
+
+class Save(Protocol):
+    def __call__(self, data: bytes, mode: int, blob: str = "") -> Version:
+        """`blob` is the content's id, if that is known."""
 
 
 class Store:
@@ -128,12 +134,12 @@ class Store:
         return change
 
     @contextlib.contextmanager
-    def saving(self) -> Iterator[Callable[[bytes, int], Version]]:
+    def saving(self) -> Iterator[Save]:
         """Gives a function that saves content for this session. It can be read once the block has ended."""
         batch, blobs = Batch(self.catalog), []
 
-        def save(data: bytes, mode: int) -> Version:
-            blobs.append(batch.add(data).hex())
+        def save(data: bytes, mode: int, blob: str = "") -> Version:
+            blobs.append(batch.add(data, bytes.fromhex(blob)).hex())
             return Version(blobs[-1], mode)
 
         with self.catalog.locked():

@@ -20,7 +20,7 @@ from midcourse.snapshots.borrowing import Loan
 from midcourse.snapshots.checkout import Checkout
 from midcourse.snapshots.gitcmd import GitFailed
 from midcourse.snapshots.ignoring import Ignoring
-from midcourse.snapshots.index import Tracked, read_index
+from midcourse.snapshots.index import read_index
 from midcourse.snapshots.limits import MIB, Limits
 from midcourse.snapshots.listing import (
     ABSENT,
@@ -95,9 +95,9 @@ class Survey:
             self._room += index.count + len(index.folders)
             if not index.count and not folder:
                 site.ignoring.disown_outer_checkout()
-            if sum(len(columns.stamps) for columns in index.folders.values()) >= site.limits.borrow_from:
+            if len(index.stamps) >= site.limits.borrow_from:
                 with contextlib.suppress(GitFailed):
-                    loan = Loan(checkout, top, index.folders, site.repository)
+                    loan = Loan(checkout, index, site.repository)
                     stack.enter_context(loan.checking(afresh=afresh))
                     loans.append((folder, loan))
 
@@ -108,8 +108,9 @@ class Survey:
             self._on_checkout = None
             site.ignoring.kept.clear()
             for top, loan in loans:
-                for folder, columns in loan.confirmed().items():
-                    self._vouch(top + folder, columns)
+                index = loan.confirmed()
+                for folder in index.folders:
+                    self._vouch(top + folder, index.blobs_by_stamp(folder))
 
     def walk(self, touched: dict[str, set[str]], *, everything: bool) -> None:
         """Look at the touched names and all below them, level by level so that git is asked about ignores in bulk."""
@@ -301,16 +302,13 @@ class Survey:
             self._site.ignoring.kept.add(folder)  # so that it is covered again when an undo brings it back
             folders += (f"{folder}{name}/" for _, name in old.marked(FOLDER))
 
-    def _vouch(self, folder: str, columns: Tracked) -> None:
+    def _vouch(self, folder: str, offered: dict[int, bytearray]) -> None:
         if not (patch := self.patches.get(folder)):
             return
-        offered = dict(zip(columns.stamps, range(0, len(columns.blobs), 20), strict=True))
-        offered.pop(0, None)
         blobs, limit = patch.blobs, self._site.limits.covered_file_bytes
         for at, found, size in zip(range(0, len(blobs), 20), patch.stamps, self._sizes[folder], strict=False):
-            source = offered.get(found)
-            if source is not None and size <= limit and blobs.startswith(PENDING, at):
-                blobs[at : at + 20] = columns.blobs[source : source + 20]
+            if found in offered and size <= limit and blobs.startswith(PENDING, at):
+                blobs[at : at + 20] = offered[found]
 
 
 def _some_names(folder: int, most: int) -> list[str]:

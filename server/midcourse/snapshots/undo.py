@@ -12,7 +12,6 @@ from dataclasses import dataclass
 from midcourse.core.changes import FileChange, Version
 from midcourse.core.errors import Refused
 from midcourse.snapshots import disk
-from midcourse.snapshots.catalog import LARGEST_BLOB
 from midcourse.snapshots.lines import is_binary
 from midcourse.snapshots.listing import blob_id, parents
 from midcourse.snapshots.memory import giving_back
@@ -20,6 +19,7 @@ from midcourse.snapshots.merge import merge_text
 from midcourse.snapshots.store import Store
 
 Unsaved = Callable[[str], bytes | None]
+MOST_MERGED_LINES = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,7 @@ class _Planner:
                     now, result = self._current(path), self._result(path)
                     if result != now:
                         for side in filter(None, (now, result)):
-                            save(self._data(side.blob), side.mode)
+                            save(self._data(side.blob), side.mode, side.blob)
                         results[path] = result
                 except _Overlap as overlap:
                     conflicts.append(Conflict(path, str(overlap), self._ids(self._needed(path, frozenset()))))
@@ -122,7 +122,7 @@ class _Planner:
     def _current(self, path: str) -> Version | None:
         if path not in self._now:
             try:
-                content = disk.read_inside(self._store.root, path, limit=LARGEST_BLOB)
+                content = disk.read_inside(self._store.root, path, limit=self._store.limits.covered_file_bytes)
             except OSError as error:
                 raise Refused(f"What is there now cannot be saved first: {error.strerror}.") from error
             if not (content and stat.S_ISLNK(content.mode)) and (text := self._unsaved(path)) is not None:
@@ -200,6 +200,8 @@ class _Planner:
         if stat.S_ISLNK(now.mode):
             raise _Overlap("The symlink has since been pointed elsewhere.")
         if (blobs, strict) not in self._merges:
+            if any(self._data(blob).count(b"\n") > MOST_MERGED_LINES for blob in blobs):
+                raise _Overlap(f"It has since changed, and at over {MOST_MERGED_LINES:,} lines is too long to merge.")
             merged = merge_text(*map(self._data, blobs), strict=strict)
             self._merges[blobs, strict] = None if merged is None else self._hold(merged)
         if blob := self._merges[blobs, strict]:

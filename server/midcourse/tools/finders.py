@@ -211,8 +211,7 @@ async def _run(command: list[str], folder: Path, limit: int) -> Output:
                         if len(data) > limit:
                             break
                     else:
-                        await process.wait()
-                        complete = True
+                        complete = await process.wait() >= 0  # or it was killed, as for want of memory
             finally:
                 if process.returncode is None:
                     process.kill()

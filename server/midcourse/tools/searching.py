@@ -75,6 +75,8 @@ async def search(files: Files, args: SearchArguments, hidden: Sequence[Path] = (
         )
     request = await to_thread.run_sync(_request, files, args.path, args.glob, hidden)
     with files.refusing("search", request.scope.folder):
+        if request.scope.only:
+            await to_thread.run_sync(_check_text, files, request.scope.folder / request.scope.only)
         output, complaint = await find_lines(request.scope, pattern)
         unsaved = _unsaved_texts(files, request)
         typed, all_typed = await _typed_matches(request.scope, unsaved, pattern) if unsaved else ({}, True)
@@ -116,8 +118,6 @@ def _request(files: Files, given: str, pattern: str | None, hidden: Sequence[Pat
         if not path.exists():
             raise missing(files, path)
         only = None if path.is_dir() else path.name
-        if only:
-            files.open(path).close()
     folder = path.parent if only else path
     glob = Glob(pattern) if pattern and not only else None
     scope = Scope(
@@ -129,6 +129,13 @@ def _request(files: Files, given: str, pattern: str | None, hidden: Sequence[Pat
     )
     prefix = "" if folder == files.root else files.name(folder).rstrip("/") + "/"
     return _Request(scope, prefix, glob, ("the workspace" if name == "." else name) + f" ({pattern})" * bool(glob))
+
+
+def _check_text(files: Files, path: Path) -> None:
+    """The programs show no lines of a binary file, which would read as no match."""
+    with files.refusing("read", path), files.open(path) as file:
+        if decode(file.read(8192)).binary:
+            raise Refused(f"{files.name(path)} is a binary file, which is not searched. Use a command.")
 
 
 def _unsaved_texts(files: Files, request: _Request) -> dict[str, str]:
