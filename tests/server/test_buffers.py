@@ -71,6 +71,19 @@ async def test_an_unsaved_buffer_is_read_edited_and_undone_in_place(own_server, 
         assert (editor.text, editor.path.read_text()) == ("a = 1\nunsaved\nracing\n", on_disk)
 
 
+async def test_unsaved_text_is_searched_and_reads_side_by_side_add_up(own_server, model):
+    async with own_server() as server:
+        session, editor = await server.open(), Editor(server)
+        editor.open("a = 1\n")
+        editor.type("a = 1\nb = 2\ntyped\n")
+        model.reply(found := call("search", pattern="ty.ed"), call("read_file", path="a.py", end=1))
+        model.reply(*(call("read_file", path="a.py", start=line, end=line) for line in (2, 3)))
+        model.reply(call("write_file", path="a.py", content="new\n"))
+        await session.run()
+        assert "a.py:3:typed" in model.requests[1].result(found.id)
+        assert editor.text == "new\n" and "The user changed" not in model.requests[-1].text
+
+
 async def test_a_save_during_a_command_is_the_users_and_new_errors_reach_the_model_once(own_server, model):
     async with own_server() as server:
         session, editor = await server.open(), Editor(server)

@@ -3,9 +3,10 @@ import os
 import pytest
 
 from midcourse.core.errors import Refused
-from midcourse.snapshots.export import open_worktree, remove_worktree, stash
+from midcourse.snapshots.stash import add_to_stash
 from midcourse.snapshots.store import forget_session
 from midcourse.snapshots.undo import plan_merge
+from midcourse.snapshots.worktrees import open_worktree, remove_worktree
 from tests.snapshots.project import contents, no_buffers, paths
 
 
@@ -18,7 +19,7 @@ def test_a_stash_entry_restores_the_checkpoint_without_ignored_files(project):
     checkpoint, expected = store.capture().checkpoint, contents(project.root, skip=(".git", ".env"))
     project.sh("echo > .gitignore")
     index, files = (project.root / ".git/index").read_bytes(), contents(project.root)
-    entry = stash(store, checkpoint, "my\nwork")
+    entry = add_to_stash(store, checkpoint, "my\nwork")
     assert ((project.root / ".git/index").read_bytes(), contents(project.root)) == (index, files)
     assert project.sh("git stash list --format='%H %gs'").splitlines()[0] == f"{entry} my work"
     assert len(project.sh("git stash list").splitlines()) == 2
@@ -41,7 +42,7 @@ def test_a_stash_holds_only_real_changes_and_runs_no_hook_or_filter(project):
     store = project.open(root=project.root / "pkg", file_bytes=50, covered_file_bytes=50)
     project.write({"pkg/edited": "a\r\nb\r\n", "pkg/new": "1\n", "other": "2", "pkg/nested/file": ""})
     project.sh("git init -q pkg/nested")
-    entry = stash(store, store.capture().checkpoint, "work")
+    entry = add_to_stash(store, store.capture().checkpoint, "work")
     assert not (project.root.parent / "ran").exists()
     assert project.sh(f"git diff --numstat HEAD {entry}") == "1\t0\tpkg/edited\n1\t0\tpkg/new\n"
 
@@ -51,7 +52,7 @@ def test_a_stash_needs_a_repository_with_a_commit(project, setup, reason):
     project.sh(setup)
     store = project.open()
     with pytest.raises(Refused, match=reason):
-        stash(store, store.capture().checkpoint, "work")
+        add_to_stash(store, store.capture().checkpoint, "work")
 
 
 @pytest.mark.parametrize("has_git", [True, False])

@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 
 from midcourse.snapshots import disk
 from midcourse.snapshots.checkout import Checkout
-from midcourse.snapshots.export import open_worktree, stash
 from midcourse.snapshots.index import read_index
+from midcourse.snapshots.stash import add_to_stash
+from midcourse.snapshots.worktrees import open_worktree
 from tests.files.fuzzing import seeded
 from tests.snapshots.project import contents, paths
 
@@ -155,7 +156,7 @@ def test_every_kind_of_clone_can_be_undone_and_exported(project, tmp_path, clone
     store, start = project.open(), contents(project.root)
     step = project.step("echo 4 > in/a; rm in/b")
     checkpoint = store.capture().checkpoint
-    entry = stash(store, checkpoint, "work")
+    entry = add_to_stash(store, checkpoint, "work")
     assert project.sh(f"git diff --no-renames --name-status HEAD {entry}") == "M\tin/a\nD\tin/b\n"
     open_worktree(store, checkpoint, tmp_path / "tree", link_ignored=False)
     assert contents(tmp_path / "tree") == contents(project.root)
@@ -170,7 +171,7 @@ def test_a_stash_does_not_hold_the_plain_text_of_an_untouched_filtered_file(proj
     project.commit()
     store = project.open()
     project.write({"a": "2"})
-    assert project.sh(f"git diff --name-only HEAD {stash(store, store.capture().checkpoint, 'work')}") == "a\n"
+    assert project.sh(f"git diff --name-only HEAD {add_to_stash(store, store.capture().checkpoint, 'work')}") == "a\n"
 
 
 def test_a_stash_keeps_the_modes_that_git_was_told_not_to_trust(project):
@@ -178,4 +179,4 @@ def test_a_stash_keeps_the_modes_that_git_was_told_not_to_trust(project):
     project.commit()
     project.sh("git config core.fileMode false; git config core.symlinks false; chmod +x a; rm link; printf a > link")
     store = project.open()
-    assert project.sh(f"git diff --raw HEAD {stash(store, store.capture().checkpoint, 'work')}") == ""
+    assert project.sh(f"git diff --raw HEAD {add_to_stash(store, store.capture().checkpoint, 'work')}") == ""

@@ -18,8 +18,8 @@ from midcourse.core.events import Delegated, Noticed, Shown, StepCaptured
 from midcourse.core.view import StepState
 from midcourse.snapshots.cover import Cover
 from midcourse.snapshots.diffs import unified
-from midcourse.snapshots.export import open_worktree, remove_worktree
 from midcourse.snapshots.undo import plan_merge
+from midcourse.snapshots.worktrees import open_worktree, remove_worktree
 from midcourse.tools.base import ToolResult
 from midcourse.workspace.buffers import NoBuffers
 from midcourse.workspace.files import Files

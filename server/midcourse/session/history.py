@@ -11,8 +11,9 @@ from midcourse.core.changes import FileChange, Version, net_changes
 from midcourse.core.errors import Refused
 from midcourse.core.ledger import StepRecord
 from midcourse.core.results import FileDiff, LedgerRow
-from midcourse.snapshots import export
+from midcourse.snapshots import worktrees
 from midcourse.snapshots.cover import Cover
+from midcourse.snapshots.stash import add_to_stash
 from midcourse.snapshots.store import Store
 from midcourse.workspace.processes.output import Output
 from midcourse.workspace.text import decode
@@ -61,14 +62,14 @@ def output_page(services: Services, step_id: str, offset: int) -> tuple[str, int
 
 async def stash(services: Services, target: str) -> str:
     checkpoint, store = await _checkpoint(services, target), services.workspace.store
-    commit = await anyio.to_thread.run_sync(export.stash, store, checkpoint, f"Midcourse, after {target}")
+    commit = await anyio.to_thread.run_sync(add_to_stash, store, checkpoint, f"Midcourse, after {target}")
     return f"The files after {target} are in the stash ({commit}). `git stash apply` brings them back."
 
 
 async def worktree(services: Services, target: str, path: str) -> str:
     checkpoint, place = await _checkpoint(services, target), services.workspace
     folder = (place.files.root / Path(path).expanduser()).resolve()
-    await anyio.to_thread.run_sync(lambda: export.open_worktree(place.store, checkpoint, folder, link_ignored=False))
+    await anyio.to_thread.run_sync(lambda: worktrees.open_worktree(place.store, checkpoint, folder, link_ignored=False))
     return f"The files after {target} are in the worktree {folder}."
 
 

@@ -11,7 +11,7 @@ from midcourse.core.errors import Refused
 from midcourse.core.ledger import StepRecord
 from midcourse.core.state import SessionState
 from midcourse.journal.journal import holding
-from midcourse.snapshots.export import remove_worktree
+from midcourse.snapshots.worktrees import remove_worktree
 from midcourse.workspace.files import Files
 
 SERVER = "server"

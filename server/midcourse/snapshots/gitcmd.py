@@ -4,12 +4,14 @@ That rules out GitPython, which hands our whole environment to every git that it
 """
 
 import os
+import stat
 import subprocess
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO
 
+from midcourse.core.changes import Version
 from midcourse.core.errors import Refused
 
 _CONFIG = ("HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM")
@@ -74,6 +76,10 @@ class Git:
 
     def line(self, *args: str, ok: tuple[int, ...] = (0,)) -> str:
         return os.fsdecode(self.run(*args, ok=ok)).strip()
+
+
+def git_mode(version: Version) -> int:
+    return stat.S_IFLNK if stat.S_ISLNK(version.mode) else 0o100755 if version.mode & stat.S_IXUSR else 0o100644
 
 
 def join_paths(paths: Iterable[str]) -> bytes:

@@ -79,7 +79,7 @@ def _read(store: Store, path: str) -> disk.Content | None:
 
 
 def _saved(store: Store, version: Version | None) -> disk.Content | None:
-    return version and disk.Content(store.read(version), version.mode)
+    return disk.Content(store.read(version), version.mode) if version else None
 
 
 def _on_disk(store: Store, path: str) -> Version | None:

@@ -90,10 +90,10 @@ def _read_huge(files: Files, path: Path, start: int, end: int | None) -> ToolRes
 
 
 def _scanned(name: str, stream: io.TextIOWrapper) -> Iterator[str]:
-    while chunk := stream.read(_CHUNK):
+    for number, chunk in enumerate(iter(lambda: stream.read(_CHUNK), "")):
         if chunk.startswith("\0" * 512):  # the hole of a sparse file, which may go on for terabytes
             raise _binary(name)
-        if stream.buffer.tell() > MAX_SCANNED_BYTES:
+        if number * _CHUNK > MAX_SCANNED_BYTES:
             raise Refused(f"Those lines of {name} go past its first {MAX_SCANNED_BYTES // 2**30} GB. Use a command.")
         yield chunk
 
