@@ -62,6 +62,17 @@ def test_a_failed_task_is_kept_and_continue_runs_it(midcourse, model):
     assert (events[-1]["type"], events[-1]["exitStatus"]) == ("end", 0)
 
 
+def test_looking_at_an_old_session_does_not_make_it_the_one_to_undo(midcourse, model, workspace):
+    for name in ("old", "new"):
+        model.reply(write(name))
+        midcourse("run", f"Write {name}.")
+    listed = midcourse("sessions", "--json").stdout
+    assert "+++ b/old" in midcourse("diff", "--session", json.loads(listed)[1]["sessionId"]).stdout
+    assert midcourse("sessions", "--json").stdout == listed
+    midcourse("undo", "--yes")
+    assert [path.name for path in workspace.iterdir()] == ["old"]
+
+
 def test_with_no_model_a_piped_task_is_saved_and_nothing_is_requested(midcourse, model):
     refused = midcourse("run", input="Only here.", status=1, ANTHROPIC_API_KEY=None, ANTHROPIC_BASE_URL=None)
     assert "ANTHROPIC_API_KEY" in refused.stderr and "--local" in refused.stderr

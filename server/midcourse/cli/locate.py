@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from midcourse.cli.client import Client
@@ -56,15 +56,14 @@ def stored_workspace() -> Path:
 
 
 def find_stored(session_id: str | None) -> tuple[Path, Path]:
-    """The workspace and the journal of that session, or of the newest in which something was said."""
+    """The workspace and the journal of that session, or of the one that was last worked in."""
     from midcourse.session.stored import find_journal
 
     home, workspace = Home.locate(), stored_workspace()
     if session_id:
         return workspace, find_journal(home, workspace, session_id)
-    for journal in sorted(home.journals(workspace), key=_last_written, reverse=True):
-        if not _is_unused(journal):
-            return workspace, journal
+    if journal := _newest(home.journals(workspace)):
+        return workspace, journal
     raise Refused(f"{workspace} has no session yet. Start one with `midcourse run`.")
 
 
@@ -111,12 +110,22 @@ def _last_written(journal: Path) -> float:
     return max((each.st_mtime for each in parts if each.st_size), default=0)
 
 
-def _is_unused(journal: Path) -> bool:
+def _newest(journals: list[Path]) -> Path | None:
     """A damaged journal is never passed over, or an older session would be verified or undone in its place."""
-    from midcourse.journal.rows import first_bad_row, read_rows
+    from midcourse.journal.rows import first_bad_row, reading
+    from midcourse.session.stored import LAST_USE
 
-    try:
-        said = any(row.kind in ("RunStarted", "Queued") for row in read_rows(journal))
-        return not said and first_bad_row(journal) is None
-    except Refused:
-        return False
+    newest, used = None, 0.0
+    by_age = sorted(journals, key=_last_written, reverse=True)
+    for journal in by_age:
+        if _last_written(journal) < used:
+            break  # None of the rest can have been used since.
+        with suppress(Refused, TypeError), reading(journal) as rows:
+            if (last := rows.execute(LAST_USE).fetchone()) and last[0] > used:
+                newest, used = journal, last[0]
+    for journal in by_age:
+        with suppress(Refused):
+            if journal != newest and first_bad_row(journal) is None:
+                continue
+        return journal
+    return None

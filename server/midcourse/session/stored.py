@@ -20,7 +20,11 @@ if TYPE_CHECKING:
     from midcourse.core.state import SessionState
 
 _FIRST_MESSAGE = "SELECT data FROM events WHERE kind IN ('RunStarted', 'Queued') ORDER BY seq LIMIT 1"
-_LAST_TIME = "SELECT at FROM events ORDER BY seq DESC LIMIT 1"
+LAST_USE = """
+SELECT at FROM events WHERE kind IN ('RunStarted', 'Queued', 'Steered', 'Replied', 'Undone', 'Redone')
+ORDER BY seq DESC LIMIT 1
+"""
+"""Opening a session only to look at it does not make it the newest."""
 _EMPTY_JOURNAL_BYTES = 16_384
 _WEEK = 7 * 24 * 3600
 
@@ -38,7 +42,7 @@ def summaries(home: Home, workspace: Path) -> list[SessionSummary]:
         name = path.parent.name
         try:
             with reading(path) as journal:
-                first, last = journal.execute(_FIRST_MESSAGE).fetchone(), journal.execute(_LAST_TIME).fetchone()
+                first, last = journal.execute(_FIRST_MESSAGE).fetchone(), journal.execute(LAST_USE).fetchone()
             if first:
                 found.append(
                     SessionSummary(name, headline(json.loads(first[0])["message"]["text"]), last[0], name in live)

@@ -112,10 +112,10 @@ class Logbook:
             "tokens": sum(each.input_tokens + each.output_tokens for each in self.new),
             "dollars": sum(each.cost for each in self.new),
         }
-        limits = vars(self._budget)
-        return next(
-            (f"{limit:,g} {unit}" for unit, limit in limits.items() if limit is not None and used[unit] >= limit), None
-        )
+        for unit, limit in vars(self._budget).items():
+            if limit is not None and used[unit] >= limit:
+                return f"{limit:,.15g} {unit.removesuffix('s') if limit == 1 else unit}"
+        return None
 
     def _read(self) -> None:
         with self._path.open("rb") as file:
