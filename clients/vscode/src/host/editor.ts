@@ -1,4 +1,6 @@
-/** Where the user is in the code, as attachments. */
+/** Where the user is in the code: told as attachments, or reached from a link. */
+import { existsSync } from "node:fs";
+import { resolve } from "node:path";
 import * as vscode from "vscode";
 import type { AttachmentParams } from "../shared/wire";
 
@@ -27,4 +29,14 @@ export function selectionOf({ document, selection }: vscode.TextEditor): Attachm
 export function fileAttachment(uri: vscode.Uri): AttachmentParams {
   if (!["file", "vscode-remote"].includes(uri.scheme)) throw new Error("Only files and images can be attached.");
   return { kind: "file", path: uri.with({ scheme: "file", authority: "" }).fsPath };
+}
+
+export async function openReference(workspace: string, reference: string): Promise<void> {
+  const [, path = "", line] = /^(.*?)(?:(?::|#L)(\d+)[-:L\d]*)?$/s.exec(reference) ?? [];
+  const uri = vscode.Uri.file(resolve(workspace, path));
+  // The server names its workspace with links resolved, and VS Code as it was opened.
+  const isInside = uri.path.startsWith(`${workspace}/`) || vscode.workspace.getWorkspaceFolder(uri);
+  if (!isInside || !existsSync(uri.fsPath)) throw new Error(`There is no ${path} in this workspace.`);
+  const at = line ? new vscode.Position(Math.max(0, Number(line) - 1), 0) : undefined;
+  await vscode.commands.executeCommand("vscode.open", uri, { selection: at && new vscode.Range(at, at) });
 }

@@ -5,7 +5,7 @@ import { sessionCommands } from "./commands/sessions";
 import { applySettings, setupCommands } from "./commands/setup";
 import { speakingCommands } from "./commands/speaking";
 import { shareDiagnostics } from "./diagnostics";
-import { showError } from "./log";
+import { showError } from "./notices";
 import { ReadOnlyDocuments } from "./readOnly";
 import { Session } from "./session";
 import { needsRestart } from "./settings";

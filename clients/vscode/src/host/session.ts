@@ -5,7 +5,8 @@ import type { Change, Mirror } from "../shared/mirror";
 import { messageOf } from "../shared/text";
 import type { Accepted } from "../shared/wire";
 import { Connection } from "./connection";
-import { inform, log } from "./log";
+import { log } from "./log";
+import { inform } from "./notices";
 import { isRefusal, type Server } from "./server";
 
 const LAST_SESSION = "midcourse.sessionId";

@@ -1,7 +1,7 @@
 import * as vscode from "vscode";
 import type { Calls, FileMatch, Message, Method, Verb } from "../shared/bridge";
 import type { Accepted, AttachmentParams, HoldParams } from "../shared/wire";
-import { fileAttachment, whereabouts } from "./editor";
+import { fileAttachment, openReference, whereabouts } from "./editor";
 import { FileSearch } from "./fileSearch";
 import type { Session } from "./session";
 
@@ -40,6 +40,10 @@ export class SidebarCalls implements Calls {
 
   async command(name: string, argument?: unknown): Promise<void> {
     await vscode.commands.executeCommand(WORKBENCH_COMMANDS[name] ?? `midcourse.${name}`, argument ?? undefined);
+  }
+
+  async openFile(reference: string): Promise<void> {
+    await openReference((await this.session.loaded()).fields.workspace, reference);
   }
 
   findFiles(query: string): Promise<FileMatch[]> {

@@ -33,6 +33,8 @@ export interface Calls {
   request(method: Method, params: object): Promise<unknown>;
   say(verb: Verb, message: Message, withEditor: boolean): Promise<Accepted>;
   command(name: string, argument?: unknown): Promise<void>;
+  /** A path in the workspace, with `:LINE` or `#LLINE` after it if wanted. */
+  openFile(reference: string): Promise<void>;
   findFiles(query: string): Promise<FileMatch[]>;
   attachUris(uris: string[]): Promise<AttachmentParams[]>;
 }

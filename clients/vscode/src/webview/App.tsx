@@ -1,12 +1,13 @@
+import { LinkBanner, Problem, Setup, TrustBanner } from "./advice";
 import { Composer } from "./composer/Composer";
 import { Footer } from "./composer/Footer";
 import { RunBar } from "./composer/RunBar";
+import { Agents, Watching } from "./dock/Agents";
 import { Approvals } from "./dock/Approvals";
-import { Banners, Problem } from "./dock/Banners";
-import { Agents, Directives, Flags, Jobs, Plan } from "./dock/Panels";
+import { Directives, Flags, Jobs } from "./dock/Panels";
+import { Plan } from "./dock/Plan";
 import { Queue } from "./dock/Queue";
 import { UndoCard } from "./dock/UndoCard";
-import { Setup } from "./Setup";
 import { sessionId } from "./store";
 import { Thread } from "./thread/Thread";
 
@@ -14,7 +15,9 @@ export function App() {
   if (!sessionId.value) return <Setup />;
   return (
     <>
-      <Banners />
+      <LinkBanner />
+      <TrustBanner />
+      <Watching />
       <Thread key={sessionId.value} />
       <div class="panels">
         <Flags />

@@ -46,6 +46,10 @@ export function request<M extends Method>(method: M, params: Params<M>): Promise
   return attempt(call("request", method, params) as Promise<Result<M>>);
 }
 
+export function openFile(reference: string): Promise<void> {
+  return attempt(call("openFile", reference));
+}
+
 export function command(name: string, argument?: unknown): Promise<void> {
   return attempt(call("command", name, argument));
 }

@@ -4,9 +4,13 @@ import { App } from "./App";
 import { attach, recoverDraft } from "./composer/draft";
 import { focusBox, takeFocus } from "./focus";
 import { answered, vscode } from "./host";
-import { applyChanges, link, replaceView, surroundings, undoScope } from "./store";
+import { keepChordsOutOfText } from "./keys";
+import { drawNow, drawSoon, noteTyping } from "./pacing";
+import { link, replaceView, surroundings, undoScope } from "./store";
 
 function receive(message: ToSidebar): void {
+  if (message.type === "changes") return drawSoon(message.changes);
+  drawNow(); // Nothing overtakes the changes that came before it.
   switch (message.type) {
     case "link":
       link.value = message.link;
@@ -14,9 +18,6 @@ function receive(message: ToSidebar): void {
     case "view":
       replaceView(message.view);
       recoverDraft(message.view.draft);
-      break;
-    case "changes":
-      applyChanges(message.changes);
       break;
     case "surroundings":
       surroundings.value = message.surroundings;
@@ -39,5 +40,7 @@ function receive(message: ToSidebar): void {
 
 window.addEventListener("message", (event: MessageEvent<ToSidebar>) => receive(event.data));
 window.addEventListener("focus", () => document.activeElement === document.body && focusBox());
+window.addEventListener("keydown", keepChordsOutOfText, { capture: true });
+window.addEventListener("input", noteTyping);
 render(<App />, document.getElementById("app")!);
 vscode.postMessage({ type: "ready" });

@@ -1,8 +1,7 @@
 /** The small controls that the rest is built from. */
 import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-
-export const ALT = navigator.userAgent.includes("Mac") ? "⌥" : "Alt+";
+import { isSubmit } from "./keys";
 
 export function Icon({ name }: { name: string }) {
   const [glyph, modifier] = name.split("~");
@@ -39,6 +38,24 @@ export function IconButton(props: ButtonProps & { icon: string }) {
   return <Button {...props} look="icon" />;
 }
 
+interface ToggleProps {
+  open: boolean;
+  onToggle: (open: boolean) => void;
+  icon: string;
+  title?: string;
+  children: ComponentChildren;
+}
+
+/** The heading of something that opens and closes. */
+export function Toggle({ open, onToggle, icon, title, children }: ToggleProps) {
+  return (
+    <button type="button" class="toggle" aria-expanded={open} title={title} onClick={() => onToggle(!open)}>
+      <Icon name={icon} />
+      {children}
+    </button>
+  );
+}
+
 interface PanelProps {
   title: string;
   summary: string;
@@ -52,22 +69,14 @@ export function Panel({ title, summary, startsOpen = false, actions, children }:
   return (
     <section class="panel" aria-label={title}>
       <div class="row">
-        <button type="button" class="toggle" aria-expanded={open} onClick={() => setOpen(!open)}>
-          <Icon name={open ? "chevron-down" : "chevron-right"} />
+        <Toggle open={open} onToggle={setOpen} icon={open ? "chevron-down" : "chevron-right"}>
           <span class="heading">{title}</span>
           <span class="dim clip">{summary}</span>
-        </button>
+        </Toggle>
         {actions}
       </div>
       {open && children}
     </section>
-  );
-}
-
-/** True for Enter alone or with Alt, but not for the Enter that ends an IME composition. */
-export function isSubmit(event: KeyboardEvent): boolean {
-  return (
-    event.key === "Enter" && !event.isComposing && !event.ctrlKey && !event.metaKey && (event.altKey || !event.shiftKey)
   );
 }
 

@@ -2,7 +2,7 @@
 import { batch, computed, type Signal, signal } from "@preact/signals";
 import type { Link, Surroundings, UndoScope } from "../shared/bridge";
 import { type Change, type Fields, type ListName, type Lists, MAIN, Mirror, partOf } from "../shared/mirror";
-import type { View } from "../shared/wire";
+import type { SubAgent, View } from "../shared/wire";
 
 export const link = signal<Link>({ state: "starting" });
 export const surroundings = signal<Surroundings>({ enter: "queue", editor: null, needsKey: false });
@@ -31,6 +31,10 @@ export function byId<Name extends ListName>(name: Name): Lists[Name] {
 
 export function list<Name extends ListName>(name: Name): View[Name][number][] {
   return [...byId(name).values()];
+}
+
+export function isWorking(agent: SubAgent | undefined): boolean {
+  return agent?.status === "running" || agent?.status === "paused";
 }
 
 export function replaceView(view: View): void {

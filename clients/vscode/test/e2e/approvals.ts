@@ -41,6 +41,26 @@ scenario("irreversible steps are listed before the first effect", async () => {
   assert.equal(user.read("sent"), "one\ntwo\n");
 });
 
+scenario(
+  "a prefix that is always allowed is not asked about again, and only force kills an irreversible step",
+  async () => {
+    await choosePermissions("reversible");
+    const prefixed = ["git version", "git version --build-options"].map((each) => bash(each, { unsandboxed: true }));
+    await model.script([...prefixed, bash("echo begun; sleep 600", { irreversible: true })]);
+    await user.say("Deploy.");
+    await user.button("Always Allow “git version”").click();
+    await question().getByText("sleep 600").waitFor();
+    await user.button("Allow").click();
+    const step = user.step("echo begun");
+    await step.locator(".output", { hasText: "begun" }).waitFor();
+    await user.button("Stop", user.runBar).click();
+    await user.button("Force…", user.runBar).click();
+    await user.answerDialog("Kill It");
+    await step.locator(".mark", { hasText: "stopped" }).waitFor();
+    await user.idle();
+  },
+);
+
 scenario("a folder's own settings apply only once it is trusted", async () => {
   user.write(".midcourse.toml", 'supervisorModel = "reviewer"\nmaxAgents = 9\n');
   await user.newSession();

@@ -41,6 +41,32 @@ scenario("mentions and pasted or dropped images travel with a queued task, also 
   assert.equal((await model.heard("The mentioned words.")).images, 2);
 });
 
+scenario("a file from the Explorer can be dropped on the box", async () => {
+  user.write("dragged.txt", "The dragged words.\n");
+  await user.page.getByRole("tab", { name: /^Explorer/ }).click();
+  // The events are made here, as a real drag is lost whenever the Explorer redraws. What they carry is VS Code's own.
+  let carried: [string, string][] = [];
+  await eventually(async () => {
+    carried = await user.page.getByRole("treeitem", { name: "dragged.txt" }).evaluate((row) => {
+      const dataTransfer = new DataTransfer();
+      for (const type of ["dragstart", "dragend"])
+        row.dispatchEvent(new DragEvent(type, { bubbles: true, dataTransfer }));
+      return dataTransfer.types.map((type): [string, string] => [type, dataTransfer.getData(type)]);
+    });
+    return carried.join().includes("dragged.txt");
+  }, true);
+  await user.showSidebar();
+  await user.boxHasFocus();
+  await user.box.evaluate((box, carried) => {
+    const dataTransfer = new DataTransfer();
+    for (const [type, data] of carried) dataTransfer.setData(type, data);
+    box.dispatchEvent(new DragEvent("drop", { bubbles: true, cancelable: true, dataTransfer }));
+  }, carried);
+  await user.button("Remove dragged.txt").waitFor();
+  await user.run("Dropped.");
+  assert.match((await model.heard("Dropped.")).text, /The dragged words/);
+});
+
 scenario("a message that the server refuses stays in the box, with the reason", async () => {
   user.write("fleeting.txt", "x");
   await mention("Read @fleeting", "fleeting.txt");

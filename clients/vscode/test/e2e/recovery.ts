@@ -25,3 +25,23 @@ scenario(
     await user.box.fill("");
   },
 );
+
+scenario("a server that keeps crashing is left alone until the user tries again", async () => {
+  let crashes = 0;
+  await eventually(async () => {
+    editor.signalMidcourse("SIGKILL");
+    await user.box.fill(`After crash ${++crashes}.`);
+    await user.box.press("Enter");
+    // Either the next server takes the message, or the box is told that there is none.
+    const refusal = user.sidebar.getByRole("alert").getByText("crashed 3 times");
+    await eventually(async () => !(await user.box.inputValue()) || refusal.isVisible(), true);
+    await user.idle();
+    return refusal.isVisible();
+  }, true);
+  await user.statusBar.getByText("not running").waitFor();
+  assert.deepEqual(editor.midcoursePids(), []);
+  await user.button("Try Again").click();
+  await user.box.press("Enter");
+  await model.heard(`After crash ${crashes}.`);
+  await eventually(() => user.box.inputValue(), "");
+});

@@ -27,6 +27,18 @@ scenario("the model and effort are chosen for the session, and its tokens and co
   assert.match(await user.sidebar.locator(".usage").innerText(), /\d.* tokens · \d+% of context · <\$0\.01/);
 });
 
+scenario("compacting puts a summary in the place of the earlier turns", async () => {
+  await model.script(["A first answer."], ["The gist of it."]);
+  await user.run("A first task.");
+  await user.command("Midcourse: Compact the Conversation");
+  await user.sees("will be summarised");
+  await user.run("A second task.");
+  await user.sees("Earlier work was summarised.");
+  const { conversation } = await model.heard("A second task.");
+  assert.match(conversation, /The gist of it/);
+  assert.doesNotMatch(conversation, /A first task/);
+});
+
 scenario("a session is resumed, exported and deleted from the picker", async () => {
   await model.script(["A memorable answer."]);
   await user.run("A memorable task");

@@ -96,6 +96,19 @@ scenario("a steer freezes the command, and the user can continue or stop it", as
   await step.locator(".mark", { hasText: "stopped" }).waitFor();
 });
 
+scenario("a steer for after the step lets the command finish, and a chord leaves no letter in the box", async () => {
+  const command = "echo begun; until [ -e finish ]; do sleep 0.02; done; echo finished";
+  await model.script([bash(command), write("held.txt")], [acknowledge(), hold()]);
+  await user.say("Run it.");
+  await user.step("echo begun").locator(".output", { hasText: "begun" }).waitFor();
+  await user.say("Afterwards, think again.", "Shift+Alt+Enter");
+  user.write("finish", "");
+  assert.match((await model.heard("Afterwards, think again.")).text, /begun\nfinished/);
+  await user.chord("x");
+  await user.idle();
+  assert.deepEqual([await user.box.inputValue(), user.read("held.txt")], ["", null]);
+});
+
 scenario("pause reports progress, resume goes on, and a directive can be retracted", async () => {
   await model.script(
     [hold("first")],

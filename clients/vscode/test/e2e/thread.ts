@@ -25,6 +25,18 @@ scenario("Markdown is rendered, and markup from the user, the model and tools st
   assert.equal(blocked, "img-src");
 });
 
+scenario("a file named in a reply opens at its line, if it is in the workspace", async () => {
+  user.write("linked/lines.txt", "one\ntwo\nthree\n");
+  await model.script(["See `linked/lines.txt:3`, not [the settings](../data/User/settings.json)."]);
+  await user.run();
+  await user.sidebar.getByRole("link", { name: "linked/lines.txt:3" }).click();
+  await user.page.locator(".statusbar-item", { hasText: "Ln 3," }).waitFor();
+  await user.closeEditors();
+  await user.sidebar.getByRole("link", { name: "the settings" }).click();
+  await user.sidebar.getByRole("alert").getByText("settings.json in this workspace").waitFor();
+  await user.button("Dismiss error").click();
+});
+
 scenario("a long thread keeps only its end in the page, and earlier steps can be reached", async () => {
   const names = Array.from({ length: 100 }, (_, at) => `many/${at}.txt`);
   for (const name of names) user.write(name, name);

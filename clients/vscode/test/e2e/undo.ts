@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { call, edit, hold, write } from "../support/model";
+import { bash, call, edit, hold, write } from "../support/model";
 import { cleanEnvironment } from "../support/places";
 import { eventually, gone } from "../support/user";
 import { editor, model, scenario, user } from "./fixture";
@@ -86,6 +86,33 @@ scenario("a preview that the agent has outrun is shown again instead of being ap
   assert.equal(user.read("unseen.txt"), "text\n");
   await apply();
   assert.deepEqual(["seen.txt", "unseen.txt"].map(user.read), [null, null]);
+});
+
+scenario("a step's files open in one diff, and its undo can take the conversation back too", async () => {
+  user.write("doomed.txt", "old words\n");
+  await model.script([bash("rm doomed.txt; echo new words > born.txt")], ["A reply to forget."]);
+  await user.run();
+  const step = user.step("rm doomed.txt");
+  await step.locator(".toggle").hover();
+  await user.button("Show changes", step).click();
+  const status = (name: string) => user.page.locator(".multiDiffEntry", { hasText: name }).locator(".status");
+  await status("doomed.txt").getByText("D").waitFor();
+  await status("born.txt").getByText("A").waitFor();
+  await user.page
+    .locator(".multiDiffEntry")
+    .getByText(/new\swords/)
+    .waitFor();
+  await user.closeEditors();
+
+  await step.locator(".toggle").hover();
+  await user.button("Undo this step", step).click();
+  await preview().getByLabel("All steps since").check();
+  await preview().getByLabel("Conversation too").check();
+  await preview().getByText("The conversation goes back too.").waitFor();
+  await apply();
+  await user.run("Start again.");
+  assert.doesNotMatch((await model.heard("Start again.")).conversation, /A reply to forget/);
+  assert.deepEqual(["doomed.txt", "born.txt"].map(user.read), ["old words\n", null]);
 });
 
 scenario("the footer says what undo does not cover", async () => {

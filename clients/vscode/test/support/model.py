@@ -63,6 +63,7 @@ class Driver:
                 raise TimeoutError(f"The model never heard {text!r}, only: {self.tails()}")
         return {
             "text": request.tail_text,
+            "conversation": json.dumps(request.messages),
             "at": (EPOCH + request.at) * 1000,
             "model": request.body["model"],
             "key": request.headers.get("x-api-key") or request.headers["authorization"].removeprefix("Bearer "),

@@ -17,6 +17,8 @@ export const acknowledge = (understanding = "As you say.", more = {}) =>
 export interface Heard {
   /** What the request held since the model last spoke. */
   text: string;
+  /** All its messages, as JSON. */
+  conversation: string;
   /** Milliseconds since 1970. */
   at: number;
   model: string;
@@ -29,6 +31,7 @@ export class Model {
   private readonly child;
   private readonly waiting = new Map<number, { resolve(result: never): void; reject(error: Error): void }>();
   private lastId = 0;
+  private ended: Error | undefined;
 
   constructor(home: string) {
     const script = join(__dirname, "model.py");
@@ -41,7 +44,10 @@ export class Model {
       if (error) this.waiting.get(id)?.reject(new Error(error));
       else this.waiting.get(id)?.resolve(result);
     });
-    this.child.on("exit", () => this.waiting.forEach((each) => each.reject(new Error("The scripted model ended."))));
+    this.child.on("exit", (code, signal) => {
+      const ended = (this.ended = new Error(`The scripted model ended with ${signal ?? code}.`));
+      this.waiting.forEach((each) => each.reject(ended));
+    });
   }
 
   url = () => this.ask<string>("url");
@@ -65,6 +71,7 @@ export class Model {
 
   private ask<Result = void>(op: string, params: object = {}): Promise<Result> {
     return new Promise((resolve, reject) => {
+      if (this.ended) return reject(this.ended);
       this.waiting.set(++this.lastId, { resolve, reject });
       this.child.stdin.write(`${JSON.stringify({ id: this.lastId, op, ...params })}\n`);
     });

@@ -9,11 +9,17 @@ const html = (text: string) =>
     .map((block) => ("html" in block ? block.html : ""))
     .join("");
 
-test("HTML, images and links that are not to the web stay text", () => {
+test("HTML, images and links with other schemes stay text", () => {
   const text =
     "<script>1</script> ![a](http://127.0.0.1/a.png) [b](command:c) [d](javascript:e) [f](file:///g) setup.py";
   assert.deepEqual(html(text).match(/<[^>]*>/g), ["<p>", "</p>"]);
   assert.match(html("[docs](https://example.com/a)"), /<a href="https:\/\/example.com\/a">docs<\/a>/);
+});
+
+test("a path becomes a link to its file, and other code does not", () => {
+  const files = (text: string) => [...html(text).matchAll(/href="#file=([^"]*)"/g)].map((match) => match[1]);
+  assert.deepEqual(files("`a/é.py` `b.py:12-14` [c](c.py#L3)"), ["a/é.py", "b.py:12-14", "c.py#L3"]);
+  assert.deepEqual(files('`os.path` `and/or` `127.0.0.1:80` `a/"b.py` [c](//example.com/d.py) [e](#f)'), []);
 });
 
 test("streaming changes only the last block, even inside an open fence", () => {

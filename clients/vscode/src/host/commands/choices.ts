@@ -1,7 +1,7 @@
 /** The model, effort and permissions of this session. */
 import * as vscode from "vscode";
 import { inert } from "../../shared/text";
-import { confirm } from "../log";
+import { confirm } from "../notices";
 import type { Session } from "../session";
 
 const OTHER = "Another model…";

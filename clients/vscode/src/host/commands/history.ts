@@ -4,7 +4,7 @@ import * as vscode from "vscode";
 import type { UndoScope } from "../../shared/bridge";
 import type { FileDiff } from "../../shared/wire";
 import { expandHome } from "../install";
-import { flash, inform } from "../log";
+import { flash, inform } from "../notices";
 import type { ReadOnlyDocuments } from "../readOnly";
 import type { Session } from "../session";
 import type { Sidebar } from "../sidebar";
@@ -40,7 +40,12 @@ export function historyCommands(session: Session, sidebar: Sidebar, documents: R
       await vscode.commands.executeCommand("vscode.diff", ...sides(first), `${basename(first.path)} (${label})`);
     } else {
       const { workspace } = (await session.loaded()).fields;
-      const resources = files.map((file) => [vscode.Uri.file(resolve(workspace, file.path)), ...sides(file)]);
+      const resources = files.map((file) => {
+        const [before, after] = sides(file);
+        // A missing side is how this view knows that a file was added or deleted.
+        const shown = [file.change === "added" ? undefined : before, file.change === "deleted" ? undefined : after];
+        return [vscode.Uri.file(resolve(workspace, file.path)), ...shown];
+      });
       await vscode.commands.executeCommand("vscode.changes", `Midcourse (${label})`, resources);
     }
   }

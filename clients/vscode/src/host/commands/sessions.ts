@@ -2,7 +2,7 @@
 import * as vscode from "vscode";
 import { inert, revealed } from "../../shared/text";
 import type { SessionSummary } from "../../shared/wire";
-import { confirm, flash, showError } from "../log";
+import { confirm, flash, showError } from "../notices";
 import type { Session } from "../session";
 import type { Sidebar } from "../sidebar";
 

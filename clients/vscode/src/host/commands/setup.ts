@@ -1,6 +1,7 @@
 /** The key, the server's installation and its restarts. */
 import * as vscode from "vscode";
-import { inform, log } from "../log";
+import { log } from "../log";
+import { inform } from "../notices";
 import type { Session } from "../session";
 import { storeApiKey } from "../settings";
 import { mayEndWork } from "./sessions";

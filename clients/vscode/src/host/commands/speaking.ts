@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto";
 import * as vscode from "vscode";
 import { attachmentLabel, inert, messageOf } from "../../shared/text";
 import { fileAttachment, selectionOf, whereabouts } from "../editor";
-import { confirm, flash, inform } from "../log";
+import { confirm, flash, inform } from "../notices";
 import type { Session } from "../session";
 import type { Sidebar } from "../sidebar";
 
@@ -46,16 +46,20 @@ export function speakingCommands(session: Session, sidebar: Sidebar) {
     input.show();
   }
 
-  async function forceInterrupt(): Promise<void> {
+  /** A question can stay open for longer than its run, and must not end the next one. */
+  async function forceInterrupt(isWanted: () => Thenable<unknown> | true = () => true): Promise<void> {
+    const runBefore = (await session.loaded()).fields.lastRun?.id;
     const detail = "An irreversible step that is cut short may be left half done, and undo cannot mend that.";
-    if (await confirm("Kill the running step?", detail, "Kill It")) await session.request("interrupt", { force: true });
+    if (!(await isWanted()) || !(await confirm("Kill the running step?", detail, "Kill It"))) return;
+    if (session.mirror?.fields.lastRun?.id !== runBefore) return flash("That run has ended already.");
+    await session.request("interrupt", { force: true });
   }
 
   return {
     focus: () => sidebar.show({ type: "focus" }),
     steer: () => ask("steer"),
     queue: () => ask("queue"),
-    forceInterrupt,
+    forceInterrupt: () => forceInterrupt(),
 
     async pause() {
       if ((await session.loaded()).fields.status === "paused") await session.request("resume", {});
@@ -65,7 +69,7 @@ export function speakingCommands(session: Session, sidebar: Sidebar) {
     async interrupt() {
       if (!(await session.request("interrupt", {})).waiting) return;
       const words = "The run will end once its irreversible step has finished.";
-      if (await inform(words, "Interrupt by Force…")) await forceInterrupt();
+      await forceInterrupt(() => inform(words, "Interrupt by Force…"));
     },
 
     async markIgnored() {

@@ -1,27 +1,27 @@
 import { computed } from "@preact/signals";
 import { useLayoutEffect } from "preact/hooks";
-import { attachmentLabel } from "../../shared/text";
-import type { AttachmentParams } from "../../shared/wire";
-import { isWorking } from "../dock/Panels";
 import { box, focusBox } from "../focus";
 import { command } from "../host";
-import { ALT, Button, Icon, IconButton, isSubmit } from "../parts";
-import { byId, isActive, surroundings, watched } from "../store";
-import { attachments, detach, popNewest, sending, submit, text, withEditor } from "./draft";
-import { attachFrom } from "./dropping";
+import { ALT, isSubmit, keyFor } from "../keys";
+import { Button, IconButton } from "../parts";
+import { byId, isActive, isWorking, surroundings, watched } from "../store";
+import { Attachments } from "./Attachments";
+import { popNewest, sending, submit, text } from "./draft";
+import { onDrop, onPaste, takesFiles } from "./dropping";
 import { closeMention, lookUpMention, mention, mentionKey, Mentions } from "./mentions";
 
 const isEmpty = computed(() => !text.value.trim());
 /** The sub-agent that is being watched, while it can still be steered. */
 const addressee = computed(() => (isWorking(byId("agents").get(watched.value)) ? watched.value : undefined));
-const steerKey = computed(() => (surroundings.value.enter === "steer" || addressee.value ? "Enter" : `${ALT}Enter`));
-const queueKey = computed(() => (steerKey.value === "Enter" ? `${ALT}Enter` : "Enter"));
+const enter = computed(() => (addressee.value ? "steer" : surroundings.value.enter));
+const steerKey = computed(() => keyFor("steer", enter.value));
+const queueKey = computed(() => keyFor("queue", enter.value));
 
 const placeholder = computed(() => {
   if (!isActive.value) return "Describe a task";
   const steers = `${steerKey.value} steers${addressee.value ? ` agent ${addressee.value}` : ""}`;
   const queues = `${queueKey.value} queues`;
-  return (steerKey.value === "Enter" ? [steers, queues] : [queues, steers]).join(" · ");
+  return (enter.value === "steer" ? [steers, queues] : [queues, steers]).join(" · ");
 });
 
 function steer(urgency: "now" | "step" = "now"): Promise<void> {
@@ -35,7 +35,7 @@ function onKeyDown(event: KeyboardEvent): void {
   } else if (isSubmit(event)) {
     closeMention();
     if (event.shiftKey) void steer("step");
-    else if (event.altKey === (steerKey.value !== "Enter")) void steer();
+    else if (event.altKey === (enter.value === "queue")) void steer();
     else void submit("send");
   } else if (event.key === "Escape" && isEmpty.value && !event.repeat && byId("queue").size) {
     void popNewest();
@@ -48,31 +48,10 @@ function onKeyDown(event: KeyboardEvent): void {
   event.stopPropagation();
 }
 
-function onPaste(event: ClipboardEvent): void {
-  // Copied cells and rich text come with a picture of themselves, which is not what the user means.
-  if (!event.clipboardData?.files.length || event.clipboardData.types.includes("text/rtf")) return;
-  event.preventDefault();
-  void attachFrom(event.clipboardData);
-}
-
-function takesFiles(event: DragEvent): boolean {
-  const takes = event.dataTransfer?.types.some((type) => type === "Files" || type.endsWith("uri-list")) ?? false;
-  if (takes) {
-    event.preventDefault();
-    event.stopPropagation(); // Or VS Code takes the drag over, to open the file.
-  }
-  return takes;
-}
-
 export function Composer() {
   useLayoutEffect(focusBox, []);
   return (
-    <div
-      class="composer"
-      onDragEnter={takesFiles}
-      onDragOver={takesFiles}
-      onDrop={(event) => takesFiles(event) && event.dataTransfer && void attachFrom(event.dataTransfer)}
-    >
+    <div class="composer" onDragEnter={takesFiles} onDragOver={takesFiles} onDrop={onDrop}>
       <Mentions />
       <Attachments />
       <Box />
@@ -98,49 +77,6 @@ function Box() {
       onPaste={onPaste}
       onBlur={closeMention}
     />
-  );
-}
-
-function Attachments() {
-  const { editor } = surroundings.value;
-  return (
-    <div class="chips">
-      {editor && (
-        <button
-          type="button"
-          class="chip editor"
-          aria-pressed={withEditor.value}
-          title={
-            withEditor.value
-              ? "Your place in this file goes with the message. Click to leave it out."
-              : "Click to send your place in this file."
-          }
-          onClick={() => (withEditor.value = !withEditor.value)}
-        >
-          <Icon name={withEditor.value ? "eye" : "eye-closed"} />
-          <span class="clip">{editor}</span>
-        </button>
-      )}
-      {attachments.value.map((attachment, index) => (
-        <Chip key={index} attachment={attachment} />
-      ))}
-    </div>
-  );
-}
-
-function Chip({ attachment }: { attachment: AttachmentParams }) {
-  const { kind, data, path } = attachment;
-  const label = attachmentLabel(attachment);
-  return (
-    <span class="chip" title={path ?? label}>
-      {kind === "image" && data ? (
-        <img alt="" src={`data:image/png;base64,${data}`} />
-      ) : (
-        <Icon name={kind === "file" ? "file" : "selection"} />
-      )}
-      <span class="clip">{label}</span>
-      <IconButton icon="close" label={`Remove ${label}`} onClick={() => detach([attachment])} />
-    </span>
   );
 }
 

@@ -1,9 +1,17 @@
-import { computed } from "@preact/signals";
+import { computed, signal } from "@preact/signals";
 import { command, request } from "../host";
 import { Button, Icon } from "../parts";
 import { fields, link, status } from "../store";
 
 const activity = computed(() => fields.value?.activity || "Working");
+const lastRun = computed(() => fields.value && `${fields.value.sessionId}/${fields.value.lastRun?.id}`);
+/** What `lastRun` was when Stop had to wait for an irreversible step. */
+const stoppedAfter = signal<string | undefined>(undefined);
+
+async function stop(): Promise<void> {
+  const before = lastRun.value;
+  if ((await request("interrupt", {}))?.waiting) stoppedAfter.value = before;
+}
 
 export function RunBar() {
   if (status.value === "idle" || link.value.state !== "ready") return null;
@@ -28,12 +36,21 @@ export function RunBar() {
           onClick={() => request("pause", {})}
         />
       )}
-      <Button
-        icon="debug-stop"
-        label="Stop"
-        title="End the run. Finished work and the queue are kept."
-        onClick={() => command("interrupt")}
-      />
+      {stoppedAfter.value === lastRun.value ? (
+        <Button
+          icon="warning"
+          label="Force…"
+          title="Kill the irreversible step"
+          onClick={() => command("forceInterrupt")}
+        />
+      ) : (
+        <Button
+          icon="debug-stop"
+          label="Stop"
+          title="End the run. Finished work and the queue are kept."
+          onClick={stop}
+        />
+      )}
     </div>
   );
 }

@@ -1,8 +1,8 @@
 import { memo } from "preact/compat";
 import { useState } from "preact/hooks";
 import type { Directive, Entry, Finding, Step } from "../../shared/wire";
-import { Remedies } from "../dock/Banners";
-import { Button, Icon } from "../parts";
+import { Remedies } from "../advice";
+import { Button, Icon, Toggle } from "../parts";
 import { status, undoScope } from "../store";
 import { FindingCard } from "./FindingCard";
 import { Markdown } from "./Markdown";
@@ -71,10 +71,9 @@ function Thinking({ entry, isLast }: { entry: Entry; isLast: boolean }) {
   return (
     <div class="thinking dim">
       <div class="row">
-        <button type="button" class="toggle" aria-expanded={open} onClick={() => setChosen(!open)}>
-          <Icon name="lightbulb" />
+        <Toggle open={open} onToggle={setChosen} icon="lightbulb">
           <span class="clip">{open ? "Thinking" : entry.text.slice(0, 200).replaceAll("**", "")}</span>
-        </button>
+        </Toggle>
       </div>
       {open && <Markdown text={entry.text} />}
     </div>
@@ -89,10 +88,9 @@ function Report({ text, isLast }: { text: string; isLast: boolean }) {
   return (
     <section class={`report ${open ? "card" : ""}`} aria-label="Progress report">
       <div class="row">
-        <button type="button" class="toggle" aria-expanded={open} onClick={() => setChosen(!open)}>
-          <Icon name="checklist" />
+        <Toggle open={open} onToggle={setChosen} icon="checklist">
           {open ? <strong class="plain">{headline}</strong> : <span class="clip dim">{headline}</span>}
-        </button>
+        </Toggle>
       </div>
       {open &&
         lines.map((line, index) => (

@@ -1,8 +1,9 @@
 import DOMPurify from "dompurify";
 import hljs from "highlight.js/lib/common";
 import { useMemo, useState } from "preact/hooks";
+import { openFile } from "../host";
 import { IconButton } from "../parts";
-import { markdownBlocks } from "./markdownBlocks";
+import { FILE_LINK, markdownBlocks } from "./markdownBlocks";
 
 const LONGEST_HIGHLIGHTED = 10_000;
 const ALLOWED = {
@@ -13,12 +14,25 @@ const ALLOWED = {
 
 // A link's words can say anything, so its tooltip shows where it leads.
 DOMPurify.addHook("afterSanitizeAttributes", (element) => {
-  if (element instanceof HTMLAnchorElement) element.title = element.href;
+  if (element instanceof HTMLAnchorElement) element.title = fileOf(element) ?? element.href;
 });
+
+function fileOf(link: Element | null): string | undefined {
+  const href = link?.getAttribute("href");
+  return href?.startsWith(FILE_LINK) ? href.slice(FILE_LINK.length) : undefined;
+}
+
+function followFileLink(event: MouseEvent): void {
+  const file = fileOf((event.target as Element).closest("a"));
+  if (!file) return;
+  event.preventDefault();
+  event.stopPropagation();
+  void openFile(file);
+}
 
 export function Markdown({ text }: { text: string }) {
   return (
-    <div class="markdown">
+    <div class="markdown" onClick={followFileLink}>
       {markdownBlocks(text).map((block, index) =>
         "html" in block ? <Clean key={index} html={block.html} /> : <Code key={index} {...block} />,
       )}

@@ -1,8 +1,8 @@
 import { useState } from "preact/hooks";
 import { count, stepIcon, stepMarks } from "../../shared/text";
 import type { Step } from "../../shared/wire";
-import { command, request } from "../host";
-import { Button, Icon, IconButton } from "../parts";
+import { command, openFile, request } from "../host";
+import { Button, IconButton, Toggle } from "../parts";
 import { undoScope } from "../store";
 import { Diff } from "./Diff";
 
@@ -20,17 +20,19 @@ export function StepRow({ step }: { step: Step }) {
   return (
     <div class={`step ${state} ${step.undone ? "undone" : ""}`} data-step={id}>
       <div class="row reveals">
-        <button type="button" class="toggle" aria-expanded={open} title={step.title} onClick={() => setChosen(!open)}>
-          <Icon name={stepIcon(step)} />
+        <Toggle open={open} onToggle={setChosen} icon={stepIcon(step)} title={step.title}>
           <span class={`clip title ${isCommand ? "mono" : ""}`}>{step.title}</span>
           {stepMarks(step).map((mark) => (
             <span key={mark} class="mark">
               {mark}
             </span>
           ))}
-        </button>
+        </Toggle>
         <span class="actions">
           {isLive && state === "running" && <IconButton icon="debug-stop" label="Stop this command" onClick={stop} />}
+          {step.files.length === 1 && (
+            <IconButton icon="go-to-file" label="Open the file" onClick={() => openFile(step.files.join())} />
+          )}
           {step.files.length > 0 && (
             <IconButton icon="diff" label="Show changes" onClick={() => command("showChanges", { id })} />
           )}

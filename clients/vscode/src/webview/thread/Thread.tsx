@@ -1,4 +1,4 @@
-import { computed } from "@preact/signals";
+import { computed, signal } from "@preact/signals";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { MAIN } from "../../shared/mirror";
 import { count } from "../../shared/text";
@@ -10,6 +10,15 @@ import { Welcome } from "./Welcome";
 
 const PAGE = 60;
 const NEAR_END_PX = 24;
+const LOWEST_ROW_PX = 24;
+
+/** Enough entries to overfill the view. Every frame pays for each one, seen or not. */
+const screenful = signal(rowsInView());
+window.addEventListener("resize", () => (screenful.value = rowsInView()));
+
+function rowsInView(): number {
+  return Math.ceil(window.innerHeight / LOWEST_ROW_PX);
+}
 
 const canRedo = computed(() => fields.value?.canRedo ?? false);
 
@@ -27,7 +36,7 @@ function AgentThread({ agent }: { agent: string }) {
   const [steps, findings, directives] = [byId("steps"), byId("findings"), byId("directives")];
   /** The window that the user is reading. With none, it follows the end. */
   const [reading, setReading] = useState<{ from: number; to: number }>();
-  const { from, to } = reading ?? { from: Math.max(0, entries.length - PAGE), to: entries.length };
+  const { from, to } = reading ?? { from: Math.max(0, entries.length - screenful.value), to: entries.length };
   const scroller = useRef<HTMLDivElement>(null);
   const follows = useRef(true);
   const lastTop = useRef(0);

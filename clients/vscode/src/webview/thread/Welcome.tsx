@@ -1,21 +1,21 @@
 import { command } from "../host";
-import { ALT, Button, Icon } from "../parts";
+import { keyFor } from "../keys";
+import { Button, Icon } from "../parts";
 import { surroundings } from "../store";
 
 export function Welcome() {
-  const { enter, needsKey } = surroundings.value;
-  const keyOf = (verb: string) => (verb === enter ? "Enter" : `${ALT}Enter`);
+  const { needsKey } = surroundings.value;
   return (
     <div class="welcome">
       <Icon name="milestone" />
       <p>Give Midcourse a task, and correct it while it works.</p>
       <dl>
         <dt>
-          <kbd>{keyOf("steer")}</kbd>
+          <kbd>{keyFor("steer")}</kbd>
         </dt>
         <dd>steers the running task at once</dd>
         <dt>
-          <kbd>{keyOf("queue")}</kbd>
+          <kbd>{keyFor("queue")}</kbd>
         </dt>
         <dd>queues a task for afterwards</dd>
         <dt>

@@ -2,9 +2,21 @@ import MarkdownIt from "markdown-it";
 
 export type Block = { html: string } | { code: string; language: string };
 
+/** A link to a file is a fragment, so that the browser has nowhere to go with it. */
+export const FILE_LINK = "#file=";
+const WEB = /^(https?:\/\/|mailto:)/i;
+const PATH = /^(?!\/\/|[\d.]+:)[\p{L}\p{N}_./@+-]{1,300}((:|#L)\d[-:L\d]*)?$/u;
+
 const markdown = new MarkdownIt({ html: false, linkify: true });
+const normalizeWebLink = markdown.normalizeLink.bind(markdown);
 markdown.linkify.set({ fuzzyLink: false, fuzzyEmail: false }); // "setup.py" is a file, not a site in Paraguay.
-markdown.validateLink = (url) => /^(https?:\/\/|mailto:)/i.test(url);
+markdown.validateLink = (url) => WEB.test(url) || url.startsWith(FILE_LINK);
+markdown.normalizeLink = (url) => (PATH.test(url) ? FILE_LINK + url : normalizeWebLink(url));
+markdown.renderer.rules.code_inline = (tokens, index) => {
+  const text = markdown.utils.escapeHtml(tokens[index]?.content ?? "");
+  const isFile = PATH.test(text) && /\/.*\.|\..*:/.test(text); // `os.path` and `and/or` are not.
+  return isFile ? `<a href="${FILE_LINK}${text}"><code>${text}</code></a>` : `<code>${text}</code>`;
+};
 markdown.renderer.rules.image = (tokens, index) =>
   markdown.utils.escapeHtml(`[image: ${tokens[index]?.content || "not loaded"}]`);
 
