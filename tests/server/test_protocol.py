@@ -44,7 +44,8 @@ async def bare(tmp_path_factory):
     [
         (frame(b"{not json"), "not valid JSON", None),
         (frame(b"\xff\xfe{"), "not valid JSON", None),
-        (frame(b"[" * 100_000), "not valid JSON", None),
+        (frame(b"[" * 90_000), "not valid JSON", None),
+        (frame(b'{"jsonrpc":"2.0","id":6,"params":[' + b"{}," * 5_000_000), "100,000 values", 6),
         (frame(b""), "not valid JSON", None),
         (frame(b"[1]"), "one JSON object", None),
         (frame(b'{"id":4}'), "jsonrpc", 4),
@@ -57,7 +58,7 @@ async def bare(tmp_path_factory):
         (b"Content-Type: text/plain\r\n\r\n{}", "Content-Length", None),
         (frame(HUGE), "16 MB", 5),
     ],
-    ids=range(14),
+    ids=range(15),
 )
 async def test_a_bad_frame_gets_an_error_that_names_the_cause_and_the_server_goes_on(bare, data, cause, request_id):
     bare.writer.write(data)
@@ -78,8 +79,9 @@ async def test_a_bad_frame_gets_an_error_that_names_the_cause_and_the_server_goe
         ({"text": "a", "agentId": "7"}, "no agent"),
         ({"text": "a", "sessionId": "../.."}, "not open"),
         ({"text": "a", "attachments": [{"kind": "file", "path": "missing"}]}, "missing"),
+        ({"text": "a", "attachments": [{"kind": "file", "path": "a/" * 3000}]}, "4096"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 async def test_wrong_params_are_named(bare, params, cause):
     assert cause in await bare.refusal("steer", **{"sessionId": bare.session} | params)

@@ -1,6 +1,8 @@
 """The stated limits on what clients send, and fitting text to them."""
 
 MAX_FRAME_BYTES = 16 * 1024 * 1024
+MAX_FRAME_VALUES = 100_000
+MAX_PATH_CHARS = 4096
 MAX_TEXT_BYTES = 1024 * 1024
 MAX_ATTACHMENTS = 20
 MAX_QUEUE_ITEMS = 10_000

@@ -8,6 +8,7 @@ import json
 import logging
 from collections.abc import Awaitable, Callable
 from functools import cache, partial
+from types import NoneType
 from typing import Any
 
 import anyio
@@ -19,9 +20,9 @@ from pygls.protocol import default_converter
 
 from midcourse import __version__
 from midcourse.core.errors import Refused
-from midcourse.core.limits import MAX_FRAME_BYTES
+from midcourse.core.limits import MAX_FRAME_BYTES, MAX_FRAME_VALUES
 from midcourse.rpc.encoding import to_json
-from midcourse.rpc.framing import BadFrame, Frames, frame
+from midcourse.rpc.framing import BadFrame, Frames, frame, has_more_values, id_in
 
 PREFIX = "midcourse/"
 PARSE_ERROR, INVALID_REQUEST, UNKNOWN_METHOD, INVALID_PARAMS, INTERNAL = -32700, -32600, -32601, -32602, -32603
@@ -95,11 +96,14 @@ class Connection:
             await each.wait()
 
     def _receive(self, body: bytes, tasks: TaskGroup, handle: Handler) -> None:
+        if has_more_values(body, MAX_FRAME_VALUES):
+            cause = f"The message holds over {MAX_FRAME_VALUES:,} values. Send less at a time."
+            return self._fail(id_in(body), INVALID_REQUEST, cause)
         try:
             message = json.loads(body)
         except (ValueError, RecursionError) as error:
             return self._fail(None, PARSE_ERROR, f"The message is not valid JSON: {error}.")
-        if not isinstance(message, dict) or not isinstance(message.get("id"), int | str | None):
+        if not isinstance(message, dict) or type(message.get("id", 0)) not in (int, str, NoneType):
             return self._fail(
                 None, INVALID_REQUEST, "A message must be one JSON object, whose id is a number or a string."
             )
@@ -137,6 +141,8 @@ class Connection:
             if is_request:
                 self.admit(message["params"])
                 self.initialization = message["params"]
+                if general := structured.params.capabilities.general:
+                    general.position_encodings = None  # Our edits count in UTF-16, which every client must take.
             protocol.handle_message(structured)
         except Refused as refusal:
             self._fail(request_id, REFUSED, str(refusal))

@@ -4,11 +4,13 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 LONGEST_HEADER = 4096
 _HEADER = re.compile(rb"content-length[ \t]*:([^\r\n\"]{0,64})\r?\n(?:[^\r\n]{1,256}\r?\n){0,8}\r?\n", re.IGNORECASE)
 _OTHER_FIELDS = re.compile(rb"\s*(?:content-type[^\r\n]*\s*)?", re.IGNORECASE)
 _REQUEST_ID = re.compile(rb'\{[^{]{0,200}?"id"\s*:\s*(\d{1,18}|"[\w-]{1,64}")')
+_VALUE = re.compile(rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"?|[\[{]|[^\s"\[\]{},:]++')
 _BLANK_LINE = re.compile(rb"\n\r?\n")
 
 
@@ -22,6 +24,17 @@ class BadFrame:
 
 def frame(body: bytes) -> bytes:
     return b"Content-Length: %d\r\n\r\n%b" % (len(body), body)
+
+
+def id_in(body: bytes | bytearray) -> int | str | None:
+    """That of a request which cannot be parsed, where its start shows it."""
+    found = _REQUEST_ID.match(body, max(body.find(b"{"), 0))
+    return None if found is None else json.loads(found[1].lstrip(b"0") or b"0")
+
+
+def has_more_values(body: bytes, limit: int) -> bool:
+    """Counted without parsing, as millions of small values would take thirty times their size in memory."""
+    return len(body) > limit and next(islice(_VALUE.finditer(body), limit, None), None) is not None
 
 
 class Frames:
@@ -54,20 +67,16 @@ class Frames:
                 overlong = len(buffer) > LONGEST_HEADER
                 if not self._skipping and (overlong or (buffer.strip() and _BLANK_LINE.search(buffer.lstrip()))):
                     self._skipping = True
-                    yield BadFrame("A frame has no valid Content-Length header.", self._request_id())
+                    yield BadFrame("A frame has no valid Content-Length header.", id_in(self._buffer))
                 del buffer[:-LONGEST_HEADER]
                 return
 
     def _expect(self, length: bytes) -> BadFrame | None:
         self._skipping = True
         if not length.isdigit():
-            return BadFrame("A frame's Content-Length is not a number of bytes.", self._request_id())
+            return BadFrame("A frame's Content-Length is not a number of bytes.", id_in(self._buffer))
         if self._limit is not None and int(length) > self._limit:
             cause = f"The frame is over the limit of {self._limit >> 20} MB. Send less, or attach large files by path."
-            return BadFrame(cause, self._request_id())
+            return BadFrame(cause, id_in(self._buffer))
         self._skipping, self._wanted = False, int(length)
         return None
-
-    def _request_id(self) -> int | str | None:
-        found = _REQUEST_ID.match(self._buffer, max(self._buffer.find(b"{"), 0))
-        return None if found is None else json.loads(found[1].lstrip(b"0") or b"0")

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
-from midcourse.core.limits import MAX_ATTACHMENTS, checked_text
+from midcourse.core.limits import MAX_ATTACHMENTS, MAX_PATH_CHARS, checked_text
 from midcourse.core.results import Accepted, FileDiff, LedgerRow, Report, SessionSummary, UndoPreview
 from midcourse.core.roles import Role
 from midcourse.core.view import Change, Permissions, Urgency, View
@@ -14,6 +14,7 @@ from midcourse.core.view import Change, Permissions, Urgency, View
 WIRE = ConfigDict(alias_generator=to_camel, serialize_by_alias=True, extra="forbid", defer_build=True)
 Text = Annotated[str, AfterValidator(checked_text)]
 Id = Annotated[str, Field(min_length=1, max_length=200)]
+FilePath = Annotated[str, Field(max_length=MAX_PATH_CHARS)]
 
 
 class Wire(BaseModel):
@@ -25,7 +26,7 @@ class AttachmentParams(Wire):
     `path`, `text` and lines (from 1). A `cursor` has `path` and `startLine`: where the user is in the editor."""
 
     kind: Literal["image", "file", "selection", "cursor"]
-    path: str | None = None
+    path: FilePath | None = None
     name: str | None = None
     data: str | None = None
     text: str | None = None
@@ -99,7 +100,7 @@ class RollbackParams(SessionParams):
     mode: Literal["only", "since"] = "only"
     dimensions: list[Literal["files", "conversation"]] = Field(default=["files"], min_length=1)
     dry_run: bool = False
-    path: str | None = None
+    path: FilePath | None = None
     also: list[Id] = []
 
 
@@ -115,12 +116,12 @@ class DiffParams(SessionParams):
     """With no `target`, the whole session. `contents` adds both whole texts, for an editor's own diff view."""
 
     target: Id | None = None
-    path: str | None = None
+    path: FilePath | None = None
     contents: bool = False
 
 
 class WorktreeParams(TargetParams):
-    path: str
+    path: FilePath
 
 
 class StepParams(SessionParams):
