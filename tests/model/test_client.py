@@ -17,6 +17,7 @@ from midcourse.model.scripted.server import ScriptedModel
 from midcourse.model.scripted.wire import Connection
 from midcourse.model.types import Endpoint
 from tests.model.helpers import KEY, MODEL, ask, failure, text
+from tests.support.product import PATIENCE
 
 
 def open_connections(server):
@@ -36,7 +37,7 @@ async def test_cancelling_closes_the_connection_and_the_next_request_works(scrip
         tasks.start_soon(ask, model)
         await hold.wait()
         tasks.cancel_scope.cancel()
-    assert hold.aborted.wait(10)
+    assert hold.aborted.wait(PATIENCE)
     assert (await ask(model)).content == [text("Done.")]
 
 
@@ -52,7 +53,8 @@ async def test_cancelling_at_any_moment_leaves_no_connection_behind(scripted):
                     for _ in range(turns_of_the_loop):
                         await asyncio.sleep(0)
                     tasks.cancel_scope.cancel()
-                await anyio.wait_all_tasks_blocked()
+                for _ in range(10):  # A socket closes a few turns after it is asked to.
+                    await asyncio.sleep(0)
                 assert open_connections(scripted) == [], turns_of_the_loop
     finally:
         gc.enable()
@@ -62,7 +64,7 @@ async def test_an_error_in_on_text_is_the_callers_and_closes_the_connection(scri
     scripted.reply(say("Hello"), hold := Hold())
     with pytest.raises(ZeroDivisionError):
         await ask(model, on_text=lambda *_: 1 / 0)
-    assert await asyncio.to_thread(hold.aborted.wait, 10)
+    assert await asyncio.to_thread(hold.aborted.wait, PATIENCE)
 
 
 async def test_one_request_does_not_wait_for_another(scripted, model):
@@ -83,7 +85,7 @@ async def test_only_the_explicit_key_is_sent(scripted, monkeypatch, key, sent):
     async with Model(Endpoint(base_url=scripted.url, api_key=key)) as model:
         await ask(model)
     headers = scripted.requests[0].headers
-    assert (headers["authorization"], headers["x-team"]) == (f"Bearer {sent}", "blue")
+    assert (headers["authorization"], headers["x-api-key"], headers["x-team"]) == (f"Bearer {sent}", sent, "blue")
     assert "ambient" not in str(headers)
 
 
@@ -122,6 +124,12 @@ def models_api(scripted, monkeypatch):
     monkeypatch.setattr(types, "HOSTED_URL", scripted.url)
     monkeypatch.setattr(Connection, "do_GET", get)
     return known
+
+
+async def test_anthropics_api_gets_the_key_as_the_sdk_sends_it(scripted, model, models_api):
+    await ask(model)
+    headers = scripted.requests[0].headers
+    assert (headers["authorization"], headers.get("x-api-key")) == (f"Bearer {KEY}", None)
 
 
 async def test_the_models_api_overrules_the_name(scripted, model, models_api):

@@ -13,6 +13,7 @@ from midcourse.model.scripted.script import Hold, call, say, stream_error, think
 from midcourse.model.scripted.server import ScriptedModel
 from midcourse.model.types import Endpoint
 from tests.model.helpers import KEY, MODEL, TASK, answered, ask, failure, text
+from tests.support.product import PATIENCE
 
 boto3 = pytest.importorskip("boto3")
 google_auth = pytest.importorskip("google.auth")
@@ -80,6 +81,15 @@ async def test_a_conversation_runs_without_the_anthropic_key(cloud):
     assert KEY not in str(cloud.requests[0].headers)
 
 
+@pytest.mark.parametrize(("name", "older"), [(MODEL, False), ("us.anthropic.claude-opus-4-6-v1", True)])
+async def test_an_older_model_on_bedrock_gets_the_api_version_that_it_takes(name, older):
+    with Bedrock() as cloud:
+        cloud.path = cloud.path.replace(MODEL, name)
+        async with Model(cloud.endpoint()) as model:
+            await ask(model, name=name)
+    assert (cloud.requests[0].body["anthropic_version"] == "bedrock-2023-05-31") == older
+
+
 async def test_cancelling_closes_the_connection(cloud):
     cloud.reply(say("Hello"), hold := Hold())
     async with Model(cloud.endpoint()) as model:
@@ -87,7 +97,7 @@ async def test_cancelling_closes_the_connection(cloud):
             tasks.start_soon(ask, model)
             await hold.wait()
             tasks.cancel_scope.cancel()
-        assert hold.aborted.wait(10)
+        assert hold.aborted.wait(PATIENCE)
 
 
 async def test_an_error_in_mid_stream_is_transient(cloud):

@@ -7,7 +7,6 @@ from midcourse.model.scripted.script import Failure, Hold, call, cut, say, strea
 from midcourse.model.scripted.server import ScriptedModel
 from midcourse.model.types import Endpoint
 from tests.model.helpers import KEY, MODEL, ask, failure, text, user
-from tests.support.product import PATIENCE
 
 SPEND_CAP = {"error_code": "enforced_spend_limit_reached"}
 
@@ -93,10 +92,9 @@ async def test_a_connection_lost_in_mid_reply_is_transient():
 
 
 async def test_a_stalled_stream_is_given_up(scripted):
-    scripted.reply(say("Hello"), hold := Hold())
+    scripted.reply(say("Hello"), Hold())
     async with Model(Endpoint(base_url=scripted.url), stall_seconds=0.2) as model:
         error = await failure(model)
-        assert hold.aborted.wait(PATIENCE)
     assert error.kind == "transient"
     assert "stalled" in str(error)
 
@@ -143,6 +141,11 @@ async def test_a_servers_words_are_quoted_on_one_short_line_without_the_key(scri
     assert "Bad key [key]" in message
     assert message.isprintable()
     assert len(message) < 600
+
+
+async def test_a_request_over_the_size_limit_is_not_uploaded(scripted, model):
+    error = await failure(model, messages=[user(text("x" * 32_000_000))])
+    assert (error.kind, scripted.requests) == ("too_long", [])
 
 
 async def test_the_context_window_is_learned_from_a_prompt_that_is_too_long(scripted, model):

@@ -17,11 +17,13 @@ from pydantic_core import from_json
 from midcourse.model import failures
 from midcourse.model.body import build_body, encode
 from midcourse.model.reply import ReplyBuilder
-from midcourse.model.traits import Traits
+from midcourse.model.spare import Spare
+from midcourse.model.traits import Traits, claude_version
 from midcourse.model.types import Endpoint, ModelError, OnText, Reply, Request, TextKind
 
 # Given no key, the SDK would look in the environment and in a profile on disk.
 PLACEHOLDER_KEY = "no-key"
+MAX_REQUEST_BYTES = 32_000_000
 
 _CONNECT_SECONDS = 10
 _LOOK_UP_SECONDS = 5
@@ -29,6 +31,7 @@ _DRAIN_SECONDS = 1
 # A step often takes longer than the default of 5 s, and a new connection costs a TLS handshake.
 _KEEPALIVE_SECONDS = 120
 _REHEARSAL_URL = "http://rehearsal.invalid"
+_OLDER_BEDROCK_VERSION = "bedrock-2023-05-31"
 
 # In quotes, as naming a cloud's client loads the whole SDK.
 Client: TypeAlias = "AsyncAnthropic | anthropic.AsyncAnthropicBedrock | anthropic.AsyncAnthropicVertex"
@@ -42,7 +45,8 @@ class Api:
         self._endpoint = endpoint
         self._llama_cpp = False
         try:
-            self._client = _client(endpoint, _http_client(endpoint, stall_seconds))
+            http_client = _http_client(endpoint, stall_seconds)
+            self._client, self._spare = _client(endpoint, http_client), Spare(http_client)
         except Exception as error:
             raise failures.explain(error, endpoint, "") from None
 
@@ -52,7 +56,7 @@ class Api:
     async def rehearse(self) -> None:
         """Pay for what the SDK sets up on its first request, with one that never leaves the process."""
         if self._endpoint.provider == "anthropic":
-            async with await self._post(_REHEARSAL_URL, {}) as stream:
+            async with await self._post(_REHEARSAL_URL, b"{}") as stream:
                 await anext(stream, None)
 
     async def look_up(self, model: str) -> dict[str, Any]:
@@ -62,12 +66,16 @@ class Api:
 
     async def ask(self, request: Request, traits: Traits, on_text: OnText) -> Reply:
         body = build_body(request, traits, results_apart=self._llama_cpp)
+        if self._endpoint.provider == "bedrock" and not _is_recent(request.model):
+            body["anthropic_version"] = _OLDER_BEDROCK_VERSION
+        if len(content := encode(body)) > MAX_REQUEST_BYTES:
+            raise failures.too_large(len(content))
         try:
-            stream = await self._post("/v1/messages", body)
+            stream = await self._post("/v1/messages", content)
         except Exception as error:
             raise failures.explain(error, self._endpoint, request.model) from None
         builder = ReplyBuilder()
-        async with stream:
+        async with stream, self._spare.beside(stream.response.url):
             self._llama_cpp = stream.response.headers.get("server", "").startswith("llama.cpp")
             while not builder.complete:
                 if words := await self._read(stream, builder, request.model):
@@ -93,11 +101,16 @@ class Api:
         except Exception as error:
             raise failures.garbled(error, self._endpoint) from None
 
-    async def _post(self, url: str, body: dict[str, Any]) -> Stream:
-        content = encode(body)
+    async def _post(self, url: str, content: bytes) -> Stream:
         # The clouds' clients move the model from the body into the path, so they need it as a dictionary.
         payload = {"content": content} if self._endpoint.provider == "anthropic" else {"body": from_json(content)}
         return await self._client.post(url, cast_to=object, stream=True, stream_cls=Stream, **cast(Any, payload))
+
+
+def _is_recent(model: str) -> bool:
+    """Whether Bedrock is known to take the SDK's own API version for it. A profile's ARN names no model."""
+    claude = claude_version(model)
+    return claude is not None and claude[1] >= (4, 7)
 
 
 def _http_client(endpoint: Endpoint, stall_seconds: float) -> httpx2.AsyncClient:
@@ -124,8 +137,9 @@ def _client(endpoint: Endpoint, http_client: httpx2.AsyncClient) -> Client:
     match endpoint.provider:
         case "anthropic":
             key = endpoint.secret or PLACEHOLDER_KEY
-            # ANTHROPIC_CUSTOM_HEADERS may add a gateway's headers, but not another key.
-            headers: dict[str, Any] = {"Authorization": f"Bearer {key}", "X-Api-Key": anthropic.omit}
+            # ANTHROPIC_CUSTOM_HEADERS may add a gateway's headers, but not another key. Some read only X-Api-Key.
+            also = anthropic.omit if endpoint.hosted else key
+            headers: dict[str, Any] = {"Authorization": f"Bearer {key}", "X-Api-Key": also}
             return AsyncAnthropic(api_key=key, default_headers=headers, **shared)
         case "bedrock":
             return anthropic.AsyncAnthropicBedrock(api_key=endpoint.secret, aws_region=endpoint.region, **shared)
