@@ -10,6 +10,7 @@ const [program, ...args] = process.argv.slice(2);
 const agent = spawn(program, args, { stdio: ["pipe", "pipe", "inherit"] });
 const answers = new Map();
 const cancels = new Map();
+const buffers = new Map();
 
 agent.on("close", (status) => {
   process.exitCode = status ?? 1;
@@ -31,6 +32,13 @@ function ask({ params, signal }) {
   });
 }
 
+// A buffer that has a list of texts moves on to the next after each read, as if it were being reloaded.
+function read({ params }) {
+  const texts = buffers.get(params.path);
+  if (!texts) throw new Error("The file is not open here.");
+  return { content: texts.length > 1 ? texts.shift() : texts[0] };
+}
+
 // The SDK forgives a malformed optional field, so the raw messages are reported too, to be held to the schema.
 const wire = ndJsonStream(Writable.toWeb(agent.stdin), Readable.toWeb(agent.stdout));
 const tap = new TransformStream({
@@ -42,6 +50,7 @@ const tap = new TransformStream({
 const connection = client({ name: "tests" })
   .onNotification(methods.client.session.update, ({ params }) => void report({ notified: params }))
   .onRequest(methods.client.session.requestPermission, ask)
+  .onRequest(methods.client.fs.readTextFile, read)
   .connect({ writable: wire.writable, readable: wire.readable.pipeThrough(tap) });
 
 async function request({ id, method, params }) {
@@ -61,6 +70,8 @@ orders.on("line", (line) => {
     const settle = answers.get(order.answer);
     answers.delete(order.answer);
     settle(order.outcome);
+  } else if (order.buffer) {
+    buffers.set(order.buffer, order.texts);
   } else if (order.abort) {
     cancels.get(order.abort).abort();
   } else if (order.id) {

@@ -15,6 +15,7 @@ SCHEMA = HERE / "node_modules/@agentclientprotocol/sdk/schema/v1/schema.json"
 TYPES = {
     "session/update": "SessionNotification",
     "session/request_permission": "RequestPermissionRequest",
+    "fs/read_text_file": "ReadTextFileRequest",
     "$/cancel_request": "CancelRequestNotification",
     "initialize": "InitializeResponse",
     "session/new": "NewSessionResponse",
@@ -54,7 +55,8 @@ class Editor:
         )
         self._reading = asyncio.create_task(self._read())
         self._log = asyncio.create_task(self.process.stderr.read())
-        self.hello = await self.request("initialize", protocolVersion=1, clientInfo={"name": "tests", "version": "1"})
+        us, able = {"name": "tests", "version": "1"}, {"fs": {"readTextFile": True}}
+        self.hello = await self.request("initialize", protocolVersion=1, clientInfo=us, clientCapabilities=able)
         self.agent_pid = self.events[0]["pid"]
         return self
 

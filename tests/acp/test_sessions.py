@@ -12,6 +12,8 @@ import pytest
 
 from midcourse.model.scripted.script import call, say, think
 from tests.acp.editor import Editor, Failed
+from tests.processes.harness import eventually
+from tests.support.commands import running
 from tests.support.product import MIDCOURSE, PATIENCE, clean_environment
 from tests.support.replies import bash, write
 
@@ -42,6 +44,7 @@ async def test_loading_replays_the_history_and_resuming_does_not(open_thread, th
         "Done.",
     ]
     assert loaded.calls()["s1"]["content"] == diff != []
+    assert [each["title"] for each in thread.updates("session_info_update")] == ["The task."] * 2
     await loaded.request("session/close")
 
     resumed = await open_thread(session_id=thread.id, method="session/resume")
@@ -76,13 +79,19 @@ async def test_the_mode_model_and_effort_can_be_chosen(thread, model):
         await thread.request("session/set_config_option", configId="baseUrl", value="http://127.0.0.1:9")
 
 
-async def test_additional_folders_are_read_without_a_question(open_thread, model, tmp_path):
+async def test_additional_folders_need_no_question_until_a_resume_leaves_them_out(open_thread, model, tmp_path):
     (tmp_path / "other").mkdir()
     (tmp_path / "other/notes").write_text("from next door")
     thread = await open_thread(additionalDirectories=[str(tmp_path / "other")])
     model.reply(call("read_file", path=str(tmp_path / "other/notes")))
     await thread.ask("Go.")
     assert "from next door" in model.requests[-1].tail_text
+
+    thread = await open_thread(session_id=thread.id, method="session/resume")
+    model.reply(write(str(tmp_path / "other/new")))
+    turn = thread.prompt("The folder is no longer yours.")
+    thread.answer(await thread.question(), "reject_once")
+    await turn
 
 
 async def test_the_editors_mcp_servers_offer_their_tools(open_thread, model, tmp_path):
@@ -98,6 +107,7 @@ async def test_the_editors_mcp_servers_offer_their_tools(open_thread, model, tmp
     async with asyncio.timeout(PATIENCE):
         while not thread.calls():  # A run does not wait for a server that is still starting.
             await thread.ask("Greet.")
+            await asyncio.sleep(0.1)
     assert "Greetings." in model.requests[-1].tail_text
     assert "Undo does not reach" in str(thread.calls()["s1"]["content"])
 
@@ -118,8 +128,7 @@ async def test_children_never_hold_the_pipes_and_end_with_the_agent(tmp_path, wo
             os.kill(editor.agent_pid, signal.SIGTERM)
             assert await turn == {"stopReason": "cancelled"}
         turn.cancel()
-    psutil.wait_procs(children, timeout=0.1)
-    assert [each for each in children if each.is_running() and each.status() != psutil.STATUS_ZOMBIE] == []
+    await eventually(lambda: not running(children))
     assert list((tmp_path / "home/state/live").iterdir()) == []
 
 

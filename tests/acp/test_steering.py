@@ -62,6 +62,17 @@ async def test_a_steer_freezes_the_command(thread, model, workspace):
     assert thread.calls()["s1"]["status"] == "failed"
 
 
+async def test_a_command_goes_on_when_the_steer_that_froze_it_is_refused(thread, model, workspace):
+    turn, _ = await in_a_command(thread, model, workspace)
+    with pytest.raises(Failed, match="not base64"):
+        await thread.steer({"type": "image", "mimeType": "image/png", "data": "?"})
+    pipe = os.open(workspace / "pipe", os.O_RDWR)
+    os.write(pipe, b"\n")
+    assert await turn == ENDED
+    os.close(pipe)
+    assert "ended" in model.requests[-1].tail_text
+
+
 async def test_a_steer_with_no_run_starts_one_unless_the_editor_would_rather_prompt(thread, model):
     declined = await thread.steer("Not this.", _meta={"steering": {"idleBehavior": "promptRequired"}})
     assert declined["outcome"] == "promptRequired"
@@ -210,8 +221,8 @@ async def test_the_supervisors_findings_and_its_pause_are_told(open_thread, mode
     said = await thread.ask("Go.")
     assert "`/resume` goes on" in said
     finding = re.findall(r"`/accept (\w+)`", said)[0]
-    model.reply(acknowledge())
-    model.reply(say("Done."))
+    # Not queued, as the request that the pause cut may still arrive and take a reply.
+    model.respond = lambda request: [acknowledge() if "Stop reading it." in request.tail_text else say("Done.")]
     assert (await thread.ask(f"/accept {finding} Stop reading it.")).endswith("Done.")
     assert "Stop reading it." in user_texts(model.requests[-1])
     assert "told to follow: Stop reading it." in await thread.ask("/ignored 1")

@@ -142,3 +142,15 @@ async def test_a_sub_agent_shows_as_steps_and_its_words_stay_out_of_the_reply(th
     assert await thread.ask("Go.") == "Done."
     assert "agent" in thread.calls()["s2"]["title"]
     assert "The child's report." in json.dumps(thread.calls()["s1"]["content"])
+
+
+async def test_an_edit_is_refused_under_unsaved_text_but_not_under_text_that_is_merely_behind(thread, model, workspace):
+    buffers = {"typed": ["one\nunsaved\n"], "behind": ["one\n"], "reloading": ["zero\n", "one\n"]}
+    for name, texts in buffers.items():
+        (workspace / name).write_bytes(b"\xef\xbb\xbfone\r\n")
+        thread.editor.order(buffer=str(workspace / name), texts=texts)
+    edits = [edit(name, "one", "two") for name in reversed(buffers)]
+    model.reply(*edits, edit("behind", "two", "three"))
+    await thread.ask("Go.")
+    assert "Ask the user to save" in model.requests[-1].result(edits[-1].id)
+    assert [(workspace / name).read_text("utf-8-sig") for name in buffers] == ["one\n", "three\n", "two\n"]

@@ -11,14 +11,14 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import anyio
 from acp import PROTOCOL_VERSION, AgentSideConnection, RequestError, schema
-from acp.connection import StreamDirection, StreamEvent
 from anyio.abc import TaskGroup, TaskStatus
 
 from midcourse import __version__
-from midcourse.acp import commands, options
+from midcourse.acp import options, slash
+from midcourse.acp.buffers import EditorBuffers
 from midcourse.acp.chat import Chat
-from midcourse.acp.markup import fenced
-from midcourse.acp.prompts import Block, read_prompt
+from midcourse.acp.markup import fenced, quoted
+from midcourse.acp.prompts import Block
 from midcourse.core.errors import Refused
 from midcourse.core.limits import sendable
 from midcourse.journal.rows import read_rows
@@ -27,9 +27,11 @@ from midcourse.session.actors import actor_name
 from midcourse.session.host import Host
 from midcourse.session.layout import Home
 from midcourse.session.session import Session
+from midcourse.workspace.buffers import NoBuffers
 
 REFUSED = -32603
 """The code under which editors show an error's message."""
+NOT_FOUND = -32002
 
 Params = ParamSpec("Params")
 Result = TypeVar("Result")
@@ -73,13 +75,13 @@ class Agent:
         self._home, self._flags, self._attaching = home, flags, attaching
         self._actor = actor_name(None, "owner")
         self._chats: dict[str, Chat] = {}
-        self._leaving = False
+        self._leaving = self._shows_buffers = False
 
     def on_connect(self, connection: AgentSideConnection) -> None:
         self._connection = connection
 
-    def observe(self, event: StreamEvent) -> None:
-        result = event.message.get("result") if event.direction is StreamDirection.OUTGOING else None
+    def on_sent(self, message: Mapping[str, Any]) -> None:
+        result = message.get("result")
         if isinstance(result, dict) and (chat := self._chats.get(result.get("sessionId", ""))):
             chat.known.set()
 
@@ -89,7 +91,12 @@ class Agent:
             for chat in self._chats.values():
                 closing.start_soon(chat.session.close)
 
-    async def initialize(self, client_info: schema.Implementation | None = None, **_: Any) -> schema.InitializeResponse:
+    async def initialize(
+        self, /, client_info: schema.Implementation | None, client_capabilities: Any, **_: Any
+    ) -> schema.InitializeResponse:
+        self._shows_buffers = bool(
+            client_capabilities and client_capabilities.fs and client_capabilities.fs.read_text_file
+        )
         self._actor = actor_name(client_info and client_info.name, "owner")
         capabilities = {
             "loadSession": True,
@@ -164,7 +171,7 @@ class Agent:
 
     # Turns
 
-    async def prompt(self, session_id: str, prompt: Sequence[Block], **_: Any) -> schema.PromptResponse:
+    async def prompt(self, /, session_id: str, prompt: Sequence[Block], **_: Any) -> schema.PromptResponse:
         try:
             return await self._take_turn(session_id, prompt)
         except asyncio.CancelledError:
@@ -186,10 +193,10 @@ class Agent:
         wants_a_prompt = isinstance(wishes, dict) and wishes.get("idleBehavior") == "promptRequired"
         if wants_a_prompt and chat.at_rest:
             return {"outcome": "promptRequired", "reason": "noRunningTurn"}
-        message, was_at_rest = read_prompt(chat.session.services.workspace.files, request.prompt), chat.at_rest
+        message, was_at_rest = chat.read(request.prompt), chat.at_rest
         # Editors that steer this way send here all that is typed during a turn, commands too.
         with chat.turn() as turn:
-            if not await commands.perform(chat, turn, message, request.prompt):
+            if not await slash.perform(chat, turn, message, request.prompt):
                 await chat.tell(message)
                 return {"outcome": "startedNewTurn" if was_at_rest else "injected"}
         await chat.feed.sent()
@@ -198,14 +205,18 @@ class Agent:
     @_request
     async def _take_turn(self, /, session_id: str, blocks: Sequence[Block]) -> schema.PromptResponse:
         chat = self._chat(session_id)
-        message, was_at_rest = read_prompt(chat.session.services.workspace.files, blocks), chat.at_rest
+        message, was_at_rest = chat.read(blocks), chat.at_rest
         with chat.turn() as turn:
             try:
-                if not await commands.perform(chat, turn, message, blocks):
+                if not await slash.perform(chat, turn, message, blocks):
                     await chat.tell(message)
                     await chat.follow(turn)
                 elif was_at_rest and not chat.at_rest:
                     await chat.follow(turn)
+            except Refused as refusal:
+                if not turn.cancelled:
+                    raise
+                chat.feed.say(quoted(str(refusal)))  # The protocol allows no error after a cancel.
             finally:
                 await chat.feed.sent()
         return schema.PromptResponse(stop_reason="cancelled" if turn.cancelled else "end_turn")
@@ -213,21 +224,28 @@ class Agent:
     def _chat(self, session_id: str) -> Chat:
         chat = self._chats.get(session_id)
         if chat is None or chat.session.closed.is_set():
-            raise Refused(f"Session {session_id!r:.80} is not open here. Load it first.")
+            raise RequestError(NOT_FOUND, f"Session {session_id!r:.80} is not open here. Load it first.")
         return chat
 
     async def _open(self, session_id: str | None, params: Mapping[str, Any], *, replay: bool) -> Chat:
         workspace, chat = _folder(params["cwd"]), self._chats.get(session_id or "")
+        overrides = options.with_servers(self._flags, params["mcp_servers"] or ())
+        others = [_folder(each) for each in params["additional_directories"] or ()]
+        if chat and chat.session.workspace == workspace and chat.set_up != (overrides, others):
+            if chat.session.state.status != "idle":
+                raise Refused("The session's folders and MCP servers cannot change during a run. Stop it first.")
+            await chat.session.close()
         if chat is None or chat.session.closed.is_set() or chat.session.workspace != workspace:
-            overrides = options.with_servers(self._flags, params["mcp_servers"] or ())
-            others = [_folder(each) for each in params["additional_directories"] or ()]
-            host = Host(self._home, workspace, overrides, self.tasks, other_roots=others)
+            buffers = EditorBuffers(self._connection)
+            host = Host(
+                self._home, workspace, overrides, self.tasks, buffers if self._shows_buffers else NoBuffers(), others
+            )
             host.around = functools.partial(self._attaching, host)
-            chat = Chat(await host.open(session_id, self._actor), self._connection, self._actor)
-            self._chats[chat.session.id] = chat
+            chat = Chat(await host.open(session_id, self._actor), self._connection, self._actor, (overrides, others))
+            self._chats[chat.session.id], buffers.session_id = chat, chat.session.id
             await self.tasks.start(self._serve, chat)
         chat.feed.catch_up(replay=replay)
-        chat.feed.send(commands.available())
+        chat.feed.send(slash.available())
         if asked := chat.session.state.board.get("untrusted"):
             wishes = fenced("\n".join(asked))
             chat.feed.say(f"This folder's own settings apply only after `/trust`. It asks to:\n\n{wishes}")
@@ -247,9 +265,10 @@ def _choices(chat: Chat) -> dict[str, Any]:
 
 
 def _folder(path: str) -> Path:
-    if not Path(path).is_absolute() or "\0" in path:
-        raise Refused(f"{path!r:.200} is not an absolute path. Give the folder's whole path.")
-    return Path(path).resolve()
+    with suppress(ValueError, OSError, RuntimeError):  # A null, a lone surrogate, too long a name or a symlink loop.
+        if Path(path).is_absolute():
+            return Path(path).resolve()
+    raise Refused(f"{path!r:.200} is not an absolute path that can be used. Give the folder's whole path.")
 
 
 def _workspaces(home: Home) -> dict[str, Path]:

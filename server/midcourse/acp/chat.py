@@ -13,6 +13,7 @@ from pydantic import ValidationError
 
 from midcourse.acp.feed import Feed, is_paused
 from midcourse.acp.markup import fenced, quoted, shown
+from midcourse.acp.prompts import Block, read_prompt
 from midcourse.core.errors import Refused
 from midcourse.core.events import Message
 from midcourse.core.limits import sendable
@@ -40,8 +41,10 @@ class Turn:
 
 
 class Chat:
-    def __init__(self, session: Session, connection: AgentSideConnection, actor: str) -> None:
+    def __init__(self, session: Session, connection: AgentSideConnection, actor: str, set_up: object) -> None:
         self.session, self.actor = session, actor
+        self.set_up = set_up
+        """The folders and servers that the editor asked for."""
         self.feed = Feed(session, connection)
         self.known = anyio.Event()
         """Set once the editor has the session's id. It would drop updates that came earlier."""
@@ -85,6 +88,11 @@ class Chat:
             yield turn
         finally:
             self._turns.remove(turn)
+
+    def read(self, blocks: Sequence[Block]) -> Message:
+        if any(isinstance(each, schema.ImageContentBlock) for each in blocks):  # Scaling one down takes a while.
+            self.session.freeze_for_a_steer(None)
+        return read_prompt(self.session.services.workspace.files, blocks)
 
     async def tell(self, message: Message) -> Accepted:
         """A steer during a run, and otherwise a task."""

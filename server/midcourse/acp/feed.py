@@ -17,7 +17,7 @@ from acp import AgentSideConnection, schema
 from midcourse.acp import options
 from midcourse.acp.markup import block, quoted, unsent
 from midcourse.acp.tool_calls import tool_call
-from midcourse.core.limits import sendable
+from midcourse.core.limits import headline, sendable
 from midcourse.core.state import SessionState
 from midcourse.core.view import MAIN, AppendText, Change, Entry, PutItem, RemoveItem, SetField, Step, entry_id
 from midcourse.session.session import Session
@@ -50,7 +50,7 @@ class Feed:
         self._due: dict[tuple[str, str], object] = {}
         """By kind and name, oldest first. Words and updates of our own carry their content."""
         self._woken = anyio.Event()
-        self._ended = False
+        self._ended = self._titled = False
         self._entries: dict[str, Entry] = {}
         self._steps: dict[str, Step] = {}
         self._topics: dict[str, list[Any]] = {"plan": [schema.AgentPlanUpdate(entries=[])]}
@@ -76,6 +76,7 @@ class Feed:
 
     def catch_up(self, *, replay: bool) -> None:
         self._session.publisher.flush()
+        self._titled = not replay and bool(self._session.state.main.conversation.turns)
         if replay:
             self._entries, self._steps, self._hint = {}, {}, None
             self._topics |= {"plan": [schema.AgentPlanUpdate(entries=[])], "usage": []}
@@ -176,6 +177,9 @@ class Feed:
             await self._speak(f"{name}-note-{self._board.seq}", quoted(entry.note))
 
     async def _introduce(self, entry: Entry) -> None:
+        if entry.kind == "task" and not self._titled:
+            self._titled = True
+            await self._update(schema.SessionInfoUpdate(title=headline(entry.text)))
         if entry.kind in ("task", "steer"):
             if entry.id not in self._typed:
                 text = "\n".join([entry.text, *(f"Attached: {name}" for name in entry.attachments)])

@@ -7,6 +7,7 @@ import acp
 import anyio
 
 from midcourse.acp.agent import Agent, Attaching
+from midcourse.acp.transport import Lines
 from midcourse.session.layout import Home
 from midcourse.session.pipes import editor_pipes, on_stop_signal
 
@@ -18,9 +19,8 @@ def serve(flags: Mapping[str, Any], attaching: Attaching) -> None:
 async def _serve(flags: Mapping[str, Any], attaching: Attaching) -> None:
     async with editor_pipes("acp") as (reader, writer), anyio.create_task_group() as tasks:
         agent = Agent(Home.locate(), flags, attaching, tasks)
-        connection = acp.AgentSideConnection(
-            cast(acp.Agent, agent), writer, reader, listening=False, observers=[agent.observe]
-        )
+        lines = Lines(reader, writer, agent.on_sent)
+        connection = acp.AgentSideConnection(cast(acp.Agent, agent), lines, listening=False)
         listening = anyio.CancelScope()
         on_stop_signal(listening.cancel)
         with listening:

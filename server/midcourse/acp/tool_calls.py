@@ -51,7 +51,7 @@ async def tool_call(session: Session, step: Step, sent: Step | None) -> schema.T
         fields |= await _contents(session, step, with_diffs=status != "in_progress")
     if sent:
         return schema.ToolCallProgress(**fields)
-    fields["kind"] = KINDS.get(step.tool, "other")
+    fields |= {"name": step.tool, "kind": KINDS.get(step.tool, "other")}
     if fields["kind"] != "edit":
         fields["raw_input"] = session.state.ledger.steps[step.id].call.input
     return schema.ToolCallStart(**fields)

@@ -1,0 +1,1 @@
+"""Slash commands, for what the protocol has no request for."""

@@ -1,0 +1,96 @@
+"""The protocol's lines of JSON. The library's own reader has no size limit, and some bad lines end it for good."""
+
+import asyncio
+import json
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from acp import RequestError
+from pydantic_core import from_json
+
+from midcourse.core.limits import MAX_FRAME_BYTES
+
+Json = dict[str, Any]
+PARSE_ERROR, INVALID_REQUEST = -32700, -32600
+_TOO_LARGE = f"The message is over the limit of {MAX_FRAME_BYTES >> 20} MB. Send less, or name large files instead."
+_HEAD_BYTES = 1024
+
+
+class BadLine(RequestError):
+    def __init__(self, code: int, cause: str, message: object = None) -> None:
+        super().__init__(code, cause)
+        self.message = message if isinstance(message, dict) else {}
+        """As much of it as could be read."""
+
+
+class Lines:
+    def __init__(
+        self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, on_sent: Callable[[Json], None]
+    ) -> None:
+        self._reader, self._writer, self._on_sent = reader, writer, on_sent
+
+    async def send(self, message: Json) -> None:
+        if self._writer.is_closing():
+            raise ConnectionError("The editor has gone.")
+        self._writer.write(json.dumps(message, separators=(",", ":")).encode() + b"\n")
+        self._on_sent(message)
+        await self._writer.drain()
+
+    async def receive(self) -> Json | None:
+        while True:
+            try:
+                if not (line := await self._line()):
+                    return None
+                if not line.isspace():
+                    return _checked(line)
+            except BadLine as bad:
+                given = bad.message.get("id")
+                error = {"jsonrpc": "2.0", "id": given if _is_id(given) else None, "error": bad.to_error_obj()}
+                if error["id"] is not None and "method" not in bad.message:
+                    return error  # It answers a request of ours, which must not wait for ever.
+                with suppress(ConnectionError):
+                    await self.send(error)
+
+    async def close(self) -> None:
+        """The pipes belong to the process."""
+
+    async def _line(self) -> bytes:
+        pieces, size, ended = [], 0, False
+        while not ended:
+            try:
+                piece, ended = await self._reader.readuntil(), True
+            except asyncio.LimitOverrunError as overrun:
+                piece = await self._reader.readexactly(overrun.consumed)
+            except asyncio.IncompleteReadError as end:
+                piece, ended = end.partial, True
+            if size <= MAX_FRAME_BYTES:
+                pieces.append(piece)
+            size += len(piece)
+        if size > MAX_FRAME_BYTES:
+            raise BadLine(INVALID_REQUEST, _TOO_LARGE, _start_of(pieces[0]))
+        return b"".join(pieces)
+
+
+def _checked(line: bytes) -> Json:
+    try:
+        message = json.loads(line)
+    except (ValueError, RecursionError) as error:
+        raise BadLine(PARSE_ERROR, f"The message is not valid JSON: {error}.", _start_of(line)) from None
+    if not isinstance(message, dict) or not _is_id(message.get("id")):
+        raise BadLine(INVALID_REQUEST, "A message must be one JSON object, whose id is a number or a string.")
+    is_answer = "method" not in message and ("result" in message or isinstance(message.get("error"), dict))
+    if not (is_answer or isinstance(message.get("method"), str)):
+        raise BadLine(INVALID_REQUEST, "A message needs a method, a result or an error.", message)
+    return message
+
+
+def _start_of(line: bytes) -> object:
+    try:
+        return from_json(line[:_HEAD_BYTES].partition(b'"params"')[0], allow_partial=True)
+    except ValueError:
+        return None
+
+
+def _is_id(value: object) -> bool:
+    return value is None or type(value) in (int, str)
