@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 from midcourse.model.scripted.script import call, think
+from tests.processes.harness import eventually
 from tests.support.commands import descendants, let_go, running, sleepers
 from tests.support.product import PATIENCE, clean_environment
 from tests.support.replies import acknowledge, write
@@ -14,13 +15,6 @@ TIME = {"command": sys.executable, "args": ["-m", "mcp_server_time", "--local-ti
 
 def awkward(folder, *more):
     return {"command": sys.executable, "args": [str(AWKWARD), str(folder), *more]}
-
-
-async def eventually(condition):
-    """Another process's children give no event to wait for."""
-    async with asyncio.timeout(PATIENCE):
-        while not condition():
-            await asyncio.sleep(0.01)
 
 
 async def offered(session, model, word):

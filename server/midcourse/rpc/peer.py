@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from lsprotocol import types
 from pydantic import ValidationError
 from pygls.exceptions import JsonRpcException
 
@@ -17,6 +16,7 @@ from midcourse.core.view import Change, SetField
 from midcourse.rpc import wire
 from midcourse.rpc.connection import INVALID_PARAMS, PREFIX, UNKNOWN_METHOD, Connection
 from midcourse.rpc.documents import path_of
+from midcourse.rpc.progress import Progress
 from midcourse.rpc.requests import perform, perform_on_host
 from midcourse.session.actors import actor_name
 from midcourse.session.host import Host
@@ -39,7 +39,7 @@ class Peer:
         self._actor = actor_name(client_name(connection.initialization or {}), role)
         self._followed: dict[Session, Follower] = {}
         self._behind: set[Session] = set()
-        self._progress: dict[Session, str] = {}
+        self._progress: dict[Session, Progress] = {}
         self._allowance, self._allowed_at = float(BURST), time.monotonic()
 
     async def handle(self, method: str, given: Any) -> object:
@@ -131,19 +131,15 @@ class Peer:
     def _show_progress(self, session: Session) -> None:
         if not self._connection.supports("window", "workDoneProgress"):
             return
-        board, progress = session.state.board, self._connection.lsp.work_done_progress
-        status, token = board.get("status"), self._progress.get(session)
-        message = "Paused" if status == "paused" else board.get("activity") or "Working"
-        if status == "idle":
-            if token:
-                progress.end(self._progress.pop(session), types.WorkDoneProgressEnd())
-                progress.tokens.pop(token, None)
-        elif token:
-            progress.report(token, types.WorkDoneProgressReport(message=message))
+        board = session.state.board
+        message = "Paused" if board.get("status") == "paused" else board.get("activity") or "Working"
+        if board.get("status") == "idle":
+            if session in self._progress:
+                self._progress.pop(session).end()
+        elif session in self._progress:
+            self._progress[session].report(message)
         else:
-            token = self._progress[session] = f"midcourse-{session.id}-{board.seq}"
-            progress.create(token)
-            progress.begin(token, types.WorkDoneProgressBegin("Midcourse", cancellable=False, message=message))
+            self._progress[session] = Progress(self._connection, f"midcourse-{session.id}-{board.seq}", message)
 
 
 def _checked(model: type[wire.Wire], method: str, given: Any) -> Any:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import anyio
 from anyio.abc import TaskGroup
+from lsprotocol import types
 
 from midcourse.rpc.connection import Connection
 from midcourse.rpc.documents import Documents, path_of
@@ -34,7 +35,17 @@ class Owner:
         self._loaded = anyio.Event()
         self._peer: Peer | None = None
         self._host: Host | None = None
-        connection.admit = lambda params: tasks.start_soon(self._load)
+        self._roots: list[Path] = []
+        connection.admit = self._admit
+
+        @connection.lsp.feature(types.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS)
+        def folders_changed(params: types.DidChangeWorkspaceFoldersParams) -> None:
+            """For sessions opened from now on. The first folder is where they are stored, so it stays."""
+            removed = [path_of(folder.uri) for folder in params.event.removed]
+            added = [path for folder in params.event.added if (path := path_of(folder.uri))]
+            self._roots[1:] = [each for each in self._roots[1:] if each not in removed] + added
+            if self._host:
+                self._host.other_roots = self._roots[1:]
 
     async def handle(self, method: str, params: Any) -> object:
         if not self._loaded.is_set():
@@ -46,6 +57,10 @@ class Owner:
         if self._host:
             await self._host.close()
 
+    def _admit(self, params: Mapping[str, Any]) -> None:
+        self._roots = _roots(params)
+        self._tasks.start_soon(self._load)
+
     async def _load(self) -> None:
         await anyio.to_thread.run_sync(importlib.import_module, "midcourse.rpc.attaching")
         from midcourse.rpc.attaching import accepting_clients
@@ -55,7 +70,7 @@ class Owner:
         params = self._connection.initialization or {}
         options = params.get("initializationOptions")
         given = {key: value for key, value in options.items() if value is not None} if isinstance(options, dict) else {}
-        workspace, *others = _roots(params)
+        workspace, *others = self._roots
         host = self._host = Host(
             Home.locate(), workspace, {**given, **self._flags}, self._tasks, self._documents, others
         )

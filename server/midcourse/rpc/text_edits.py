@@ -10,7 +10,7 @@ _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 
 
 def edits_between(old: str, new: str) -> list[types.TextEdit]:
-    """Whole lines only, so that the cursor, marks and folds elsewhere stay, and no position encoding matters."""
+    """Whole lines only, so that the cursor, marks and folds elsewhere stay. Columns count UTF-16 units."""
     before, after = _LINE.findall(old), _LINE.findall(new)
     head = _common(before, after)
     tail = _common(before[head:][::-1], after[head:][::-1])
