@@ -2,7 +2,7 @@ import subprocess
 
 from editor import environment
 
-from midcourse.model.scripted.script import call
+from midcourse.model.scripted.script import Hold, call
 from tests.support.replies import edit, write
 
 
@@ -48,6 +48,20 @@ def test_the_timeline_folds_and_undoes_a_subtask_or_all_since_after_a_preview(ed
     editor.shows("removes c.txt", "popup")
     editor.type("<CR>")
     editor.until(lambda: files(workspace) == ["a.txt"])
+
+
+def test_a_confirmed_undo_takes_no_step_that_its_preview_lacked(editor, model, workspace):
+    model.reply(write("a.txt"))
+    model.reply(looking := Hold(), write("b.txt"))
+    editor.run("start Go.")
+    editor.reach(looking)
+    editor.run("preview ++since s1")
+    editor.shows("removes a.txt", "popup")
+    looking.release()
+    editor.finish()
+    editor.type("<CR>")
+    editor.notices("went on while you looked")
+    assert files(workspace) == ["a.txt", "b.txt"]
 
 
 def test_a_conflict_changes_nothing_and_offers_the_later_steps(editor, model, workspace):

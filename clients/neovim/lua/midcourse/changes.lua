@@ -8,6 +8,8 @@ local api = vim.api
 
 local M = {}
 
+local MOST_OUTPUT_BYTES = 16 * 1024 * 1024
+
 local function first_changed_line(diff)
   local line, hunk = diff:match("@@ %-[%d,]+ %+(%d+)[^\n]*\n()")
   local number = tonumber(line) or 1
@@ -106,15 +108,17 @@ function M.diff(target)
   end)
 end
 
----A command's whole output.
+---A command's output, as far as a buffer can hold it without stalling the editor.
 ---@param step string
 function M.output(step)
   local pages = {}
   local function fetch(offset)
     session.request("output", { stepId = step, offset = offset }, function(page)
       table.insert(pages, page.text)
-      if page.next then
+      if page.next and page.next < MOST_OUTPUT_BYTES then
         return fetch(page.next)
+      elseif page.next then
+        table.insert(pages, ("\n[Cut here. In `midcourse attach`, /output %s %d shows more.]"):format(step, page.next))
       end
       local buffer = window.scratch("output/" .. step, text.lines(table.concat(pages)))
       vim.bo[buffer].bufhidden = "wipe"

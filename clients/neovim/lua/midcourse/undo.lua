@@ -30,6 +30,16 @@ local function later_steps(preview)
   return steps
 end
 
+---A run may go on while the preview is read, and `since` would take its new steps unseen.
+local function undo_as_shown(scope, shown)
+  session.request("rollback", with(scope, { dryRun = true }), function(now)
+    if vim.deep_equal(now.reverted, shown.reverted) then
+      return M.undo(scope)
+    end
+    notify.refuse("The session went on while you looked, so nothing was changed. Ask again for a new preview.")
+  end)
+end
+
 ---@param scope midcourse.UndoScope? Nil for a redo.
 ---@param preview midcourse.UndoPreview
 local function show(scope, preview)
@@ -49,7 +59,7 @@ local function show(scope, preview)
     local has_conversation = vim.list_contains(scope.dimensions or {}, "conversation")
     if #preview.conflicts == 0 then
       offer("<CR>", "undo", function()
-        M.undo(scope)
+        undo_as_shown(scope, preview)
       end)
     elseif #later > 0 then
       offer("a", "add the later steps", function()
