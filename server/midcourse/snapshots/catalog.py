@@ -34,6 +34,7 @@ COMMIT;
 """
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 _SHARED_MEMORY = 32768
+_LARGE = MIB // 4
 
 
 class Unusable(Refused):
@@ -200,7 +201,13 @@ class Batch:
             self._insert(db, rows)
 
     def _insert(self, db: sqlite3.Connection, rows: list[tuple[bytes, bool, bytes]]) -> None:
-        db.executemany("INSERT OR IGNORE INTO blobs VALUES (?, ?, ?)", rows)
+        db.executemany("INSERT OR IGNORE INTO blobs VALUES (?, ?, ?)", (row for row in rows if len(row[2]) <= _LARGE))
+        # SQLite copies a bound value twice, and holds one copy until the statement is next used.
+        for blob, packed, data in (row for row in rows if len(row[2]) > _LARGE):
+            added = db.execute("INSERT OR IGNORE INTO blobs VALUES (?, ?, zeroblob(?))", (blob, packed, len(data)))
+            if added.rowcount and added.lastrowid:
+                with db.blobopen("blobs", "data", added.lastrowid) as target:
+                    target.write(data)
         self._waiting, self._weight = {}, 0
 
 

@@ -6,7 +6,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 _LONG = 0.01  # seconds; quicker work cannot have used much, and is not worth slowing
-_trim = getattr(ctypes.CDLL(None), "malloc_trim", None)
+_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3
+_libc = ctypes.CDLL(None)
+
+if _trim := getattr(_libc, "malloc_trim", None):
+    # Unless set, both rise to the largest block ever freed, and no trim takes that much from a thread's heap.
+    for _setting in (_TRIM_THRESHOLD, _MMAP_THRESHOLD):
+        _libc.mallopt(_setting, 1 << 20)
 
 
 @contextmanager

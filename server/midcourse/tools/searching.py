@@ -81,6 +81,8 @@ async def search(files: Files, args: SearchArguments, hidden: Sequence[Path] = (
         unsaved = _unsaved_texts(files, request)
         typed, all_typed = await _typed_matches(request.scope, unsaved, pattern) if unsaved else ({}, True)
     saved, complete = await to_thread.run_sync(_matches, output), output.complete and all_typed
+    if request.scope.only and output.data and complete and not saved and not unsaved:  # ripgrep met a NUL further on
+        raise _binary(request.prefix + request.scope.only)
     found = {name: lines for name, lines in saved.items() if name not in unsaved} | typed
     rows = await to_thread.run_sync(_matching_rows, request, found, complete)
     rows += [_UNSAVED.format(request.prefix + name) for name in unsaved if name in typed or name in saved][:MAX_MATCHES]
@@ -135,7 +137,11 @@ def _check_text(files: Files, path: Path) -> None:
     """The programs show no lines of a binary file, which would read as no match."""
     with files.refusing("read", path), files.open(path) as file:
         if decode(file.read(8192)).binary:
-            raise Refused(f"{files.name(path)} is a binary file, which is not searched. Use a command.")
+            raise _binary(files.name(path))
+
+
+def _binary(name: str) -> Refused:
+    return Refused(f"{sendable(name)} is a binary file, which is not searched. Use a command.")
 
 
 def _unsaved_texts(files: Files, request: _Request) -> dict[str, str]:

@@ -16,8 +16,9 @@ _BOMS = {
     codecs.BOM_UTF16_BE: "utf-16-be",
 }
 # A stray byte in a UTF-8 file is held as a private-use character: Python's own stand-in, a surrogate, cannot be sent.
-_STRAY, _PRIVATE = re.compile("[\udc80-\udcff]"), re.compile("[\U0010fe80-\U0010feff]")
-_STRAY_TO_PRIVATE = 0x10FE00 - 0xDC00
+_FROM_STRAY = {0xDC00 + byte: 0x10FE00 + byte for byte in range(0x80, 0x100)}
+_TO_STRAY = {private: stray for stray, private in _FROM_STRAY.items()}
+_PRIVATE = re.compile("[\U0010fe80-\U0010feff]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +53,7 @@ class Decoded:
     def encode(self, text: str) -> bytes:
         try:
             if self.has_stray_bytes:
-                return self.bom + _shifted(text, _PRIVATE, -_STRAY_TO_PRIVATE).encode(self.encoding, "surrogateescape")
+                return self.bom + text.translate(_TO_STRAY).encode(self.encoding, "surrogateescape")
             return self.bom + text.encode(self.encoding)
         except UnicodeEncodeError as error:
             raise Refused(
@@ -72,14 +73,10 @@ def decode(data: bytes) -> Decoded:
     if encoding == "utf-8" and (bom or _mostly_utf8(body)):
         text = body.decode(errors="surrogateescape")
         if not _PRIVATE.search(text):
-            return Decoded(_shifted(text, _STRAY, _STRAY_TO_PRIVATE), encoding, bom, True)
+            return Decoded(text.translate(_FROM_STRAY), encoding, bom, True)
     windows = re.search(rb"[\x80-\x9f]", data) and not re.search(rb"[\x81\x8d\x8f\x90\x9d]", data)
     encoding = "cp1252" if windows else "latin-1"
     return Decoded(data.decode(encoding), encoding)
-
-
-def _shifted(text: str, characters: re.Pattern[str], by: int) -> str:
-    return characters.sub(lambda found: chr(ord(found[0]) + by), text)
 
 
 def _mostly_utf8(data: bytes) -> bool:
