@@ -1,4 +1,4 @@
-"""What a command costs, with and without the sandbox: `python bench/sandbox.py`. Times are medians."""
+"""What a command costs, with and without the sandbox: `python -m bench.sandbox`. Times are medians."""
 
 import statistics
 import tempfile
@@ -14,6 +14,7 @@ from midcourse.workspace.processes.shell import Command, Shell
 from midcourse.workspace.sandbox.policy import SandboxPolicy
 from midcourse.workspace.sandbox.support import sandbox_problem
 
+MIB = 1 << 20
 ROUNDS = 20
 SETTLE_SECONDS = 0.05
 
@@ -41,6 +42,11 @@ async def measure_all(folder: Path, policy: SandboxPolicy | None) -> dict[str, s
         async with Shell(folder / "scratch", ()) as fresh:
             return await run(fresh)
 
+    async def rested() -> float:
+        shell.rest()
+        await anyio.sleep(SETTLE_SECONDS)
+        return await run(shell)
+
     async def prepared() -> float:
         shell.prepare(root, policy)
         await anyio.sleep(SETTLE_SECONDS)
@@ -58,6 +64,7 @@ async def measure_all(folder: Path, policy: SandboxPolicy | None) -> dict[str, s
     async with Shell(folder / "scratch", ()) as shell:
         results = {
             "first command of a session": await median_ms(first),
+            "first command after a rest": await median_ms(rested),
             "command after prepare": await median_ms(prepared),
             "commands back to back": await median_ms(lambda: run(shell)),
             "freezing a shell loop": await median_ms(freeze),
@@ -65,8 +72,13 @@ async def measure_all(folder: Path, policy: SandboxPolicy | None) -> dict[str, s
         shell.prepare(root, policy)
         await anyio.sleep(SETTLE_SECONDS)
         memory = [helper.memory_full_info() for helper in psutil.Process().children(recursive=True)]
-        results["helpers, with a shell ready (RSS)"] = f"{sum(each.rss for each in memory) / 1e6:.1f} MB"
-        results["the same, shared pages once (PSS)"] = f"{sum(getattr(each, 'pss', 0) for each in memory) / 1e6:.1f} MB"
+        results["helpers, with a shell ready (RSS)"] = f"{sum(each.rss for each in memory) / MIB:.1f} MiB"
+        results["the same, shared pages once (PSS)"] = (
+            f"{sum(getattr(each, 'pss', 0) for each in memory) / MIB:.1f} MiB"
+        )
+        shell.rest()
+        await anyio.sleep(SETTLE_SECONDS)
+        results["helper processes at rest"] = str(len(psutil.Process().children(recursive=True)))
     return results
 
 

@@ -7,7 +7,7 @@ import anyio
 import psutil
 import pytest
 
-from midcourse.workspace.processes import tree
+from midcourse.workspace.processes import shell, tree
 from tests.processes.harness import Awkward, eventually, open_harness, states, until_dead
 from tests.support.product import require_sandbox
 
@@ -26,21 +26,13 @@ for _ in range(3): threading.Thread(target=work).start()'""",
 }
 
 
-async def until_no_write_is_in_flight(harness):
-    """One that has reached the disk ends before its process stops. A parent that waits for its vfork looks the same."""
-
-    def writing(process, state):
-        return state == psutil.STATUS_DISK_SLEEP and not process.children()
-
-    await eventually(lambda: not any(writing(*each) for each in states(harness.helpers()).items()))
-
-
 @pytest.mark.parametrize("loop", LOOPS)
-async def test_a_loop_changes_no_record_while_frozen_and_goes_on_when_thawed(harness, loop):
+async def test_a_loop_changes_no_record_while_frozen_and_goes_on_when_thawed(harness, loop, monkeypatch):
+    for limit in "_CHASE_SECONDS", "_DISK_SECONDS":  # A busy machine may stall a write for longer than a steer waits.
+        monkeypatch.setattr(tree, limit, 10)
     command = await harness.start(LOOPS[loop])
     await harness.sees("up", times=3)
     command.freeze()
-    await until_no_write_is_in_flight(harness)
     records, printed = (harness.root / "records").read_bytes(), command.output.size
     await anyio.sleep(WATCH_SECONDS)
     assert (harness.root / "records").read_bytes() == records
@@ -135,12 +127,14 @@ async def test_leaving_the_shell_leaves_no_process_descriptor_or_file(tmp_path, 
     assert list(tmp_path.glob("scratch/*")) == []
 
 
-async def test_a_resting_shell_keeps_no_process_and_runs_the_next_command(harness):
+async def test_a_shell_left_alone_keeps_no_process_and_runs_the_next_command(harness, monkeypatch):
+    monkeypatch.setattr(shell, "IDLE_SECONDS", 0)
     await harness.run("true")
     await harness.prepare()
     helpers = harness.helpers()
-    harness.shell.rest()
+    harness.shell.rest_if_left_alone()
     await eventually(lambda: not states(helpers))
+    assert not harness.shell.awake
     assert await harness.run("echo again") == (0, "again\n")
 
 

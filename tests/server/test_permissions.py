@@ -6,8 +6,7 @@ import pytest
 from pygls.exceptions import JsonRpcException
 
 from midcourse.model.scripted.script import Hold, call
-from tests.processes.harness import eventually
-from tests.support.commands import descendants, git, let_go, running, waiting_command
+from tests.support.commands import git, let_go, waiting_command
 from tests.support.replies import acknowledge, bash, plan, write
 
 pytestmark = pytest.mark.usefixtures("sandbox")
@@ -41,18 +40,6 @@ async def test_a_rebuild_replaces_its_own_ignored_output_but_not_the_users(sessi
         await session.run()
     assert (workspace / "site/page").read_text() == "2\n"
     assert (workspace / "data/db").read_text() == "precious"
-
-
-async def test_no_helper_process_stays_after_a_run(session, model):
-    model.reply(bash(waiting_command()))
-    before = set(descendants(session.server.process.pid))
-    await session("start", text="Go.")
-    await session.printed("waiting")
-    helpers = set(descendants(session.server.process.pid)) - before
-    let_go(session.workspace)
-    assert len(helpers) >= 3
-    await eventually(lambda: not running(helpers))
-    await session.idle()
 
 
 async def test_in_ask_mode_only_reads_run_unasked(open_session, model, workspace):

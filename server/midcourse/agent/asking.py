@@ -43,7 +43,7 @@ async def ask(worker: Worker, tail: list[Block]) -> Reply | None:
 
     why = "Cut short."
     try:
-        if gate.unread:
+        if gate.unread or not services.shell.awake:  # The request goes first.
             worker.tasks.start_soon(prepare_shell, worker, AFTER_A_STEER)
         else:
             await prepare_shell(worker)

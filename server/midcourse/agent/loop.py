@@ -192,7 +192,7 @@ async def _end(worker: Worker, outcome: Outcome, reason: str | None) -> Outcome:
     worker.ended = True
     del services.workers[agent.id]
     if not services.workers:
-        services.shell.rest()
+        services.shell.rest_if_left_alone()
     told = [Noticed(agent.id, wording.INTERRUPTED)] if outcome == "interrupted" else []
     worker.recorder.note(*told, RunEnded(agent.id, outcome, reason))
     return outcome

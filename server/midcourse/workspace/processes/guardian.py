@@ -21,22 +21,23 @@ from midcourse.workspace.processes import children, tree
 from midcourse.workspace.processes.keeper import IGNORED_SIGNALS, keep, say
 
 if sys.platform == "linux":
+    from midcourse.workspace.sandbox.bubblewrap import Bubblewrap
     from midcourse.workspace.sandbox.enclosure import Enclosure
 
 _DESCRIPTORS = struct.Struct("=3i")
 
 
-def main() -> None:
-    """Standard input is the server's socket. Arguments, if any, describe the sandbox that all commands share."""
+def main(bubblewrap: "Bubblewrap | None", caches: list[str]) -> None:
+    """Standard input is the server's socket. With `bubblewrap`, all commands run in its sandbox."""
     for number in IGNORED_SIGNALS:
         signal.signal(number, signal.SIG_IGN)
     server = _socket.socket(fileno=os.dup(0))
     os.dup2(1, 0)
     children.adopt_orphans()
     enclosure, problem = None, None
-    if sys.argv[1:]:
+    if bubblewrap:
         try:
-            enclosure = Enclosure(sys.argv[1], sys.argv[2], sys.argv[3:])
+            enclosure = Enclosure(bubblewrap, caches)
         except OSError as error:
             problem = error
     deaths = children.watch()
@@ -59,8 +60,8 @@ def main() -> None:
                 say(descriptors[0], f"keeper {keeper}")
             for descriptor in descriptors:
                 os.close(descriptor)
-    if enclosure:
-        enclosure.close()
+    if bubblewrap:
+        bubblewrap.close()
     else:
         children.kill_all()
     with suppress(ChildProcessError):

@@ -19,9 +19,14 @@ from midcourse.workspace.processes.keeper import COMMAND_DESCRIPTOR, LENGTH
 
 CANNOT_START = "the command could not be started: "
 
-_GUARDIAN = (
-    "import sys; sys.path.append(sys.argv.pop(1)); from midcourse.workspace.processes.guardian import main; main()"
-)
+_GUARDIAN = """
+import sys
+sys.path.append(sys.argv.pop(1))
+from midcourse.workspace.sandbox.bubblewrap import Bubblewrap
+bubblewrap = Bubblewrap(*sys.argv[1:3]) if sys.argv[1:] else None
+from midcourse.workspace.processes.guardian import main
+main(bubblewrap, sys.argv[3:])
+"""
 # The closing NUL releases the command. If the server dies before sending it, `read` fails and nothing runs.
 _WAIT = (
     f"IFS= read -rd '' BASH_EXECUTION_STRING <&{COMMAND_DESCRIPTOR} || exit; exec {COMMAND_DESCRIPTOR}<&-; "

@@ -1,5 +1,6 @@
 """A session's way to run commands."""
 
+import asyncio
 import os
 import stat
 from collections import defaultdict
@@ -22,6 +23,7 @@ from midcourse.workspace.sandbox.policy import SandboxPolicy
 
 __all__ = ["Command", "Shell"]
 
+IDLE_SECONDS = 60
 _PATIENCE_SECONDS = 10
 
 
@@ -70,6 +72,7 @@ class Shell:
         self._commands: list[Command] = []
         self._spare: _Spare | None = None
         self._bash: list[str] = []
+        self._idle: asyncio.TimerHandle | None = None
         self._closed = False
 
     async def __aenter__(self) -> Self:
@@ -88,13 +91,24 @@ class Shell:
                     await guardian.gone.wait()
             await self._sandbox.close()
 
+    @property
+    def awake(self) -> bool:
+        """If not, `prepare` has to start our helper processes first."""
+        return any(guardian.alive for guardian in self._guardians.values())
+
     def prepare(self, cwd: Path, sandbox: SandboxPolicy | None) -> None:
         """Have a shell ready for the next `start` with these arguments. Any failure is left for `start` to report."""
         with suppress(Refused, OSError):
             self._spare = self._take(cwd, sandbox and self._made[sandbox.roots].expected(sandbox))
 
+    def rest_if_left_alone(self) -> None:
+        """Not at once, as the user's next task often follows."""
+        self._stay_awake()
+        self._idle = asyncio.get_running_loop().call_later(IDLE_SECONDS, self.rest)
+
     def rest(self) -> None:
         """Free the memory of our helper processes, now or when the last job ends. The next command starts new ones."""
+        self._stay_awake()
         if self._spare:
             self._spare.shell.close()
             self._spare = None
@@ -137,9 +151,14 @@ class Shell:
                 shell.close()
         return started
 
+    def _stay_awake(self) -> None:
+        if self._idle:
+            self._idle.cancel()
+
     def _take(self, cwd: Path, policy: SandboxPolicy | None) -> _Spare:
         if self._closed:
             raise Refused("the session is closed; open it again to run commands")
+        self._stay_awake()
         spare, self._spare = self._spare, None
         if spare and spare.suits(cwd, policy):
             return spare

@@ -2,12 +2,13 @@
 
 import os
 import signal
-import sys
 import time
 from contextlib import suppress
 
 _LISTS_CHILDREN = os.path.exists(f"/proc/self/task/{os.getpid()}/children")
 _CHASE_SECONDS = 1.0
+_DISK_SECONDS = 0.25
+_VFORK_WAITS = (b"kernel_clone", b"_do_fork", b"wait_for_vfork_done")
 
 
 def _read(path: str) -> bytes:
@@ -64,11 +65,13 @@ def send(pids: list[int], number: int) -> list[int]:
     return reached
 
 
-def _stands_still(pid: int) -> bool:
-    # D counts, as a parent stays in it for as long as the child that it made with vfork is stopped.
-    return sys.platform != "linux" or all(
-        _read(f"{thread}/stat").rpartition(b") ")[2][:1] not in (b"R", b"S") for thread in _threads(pid)
-    )
+def _may_move(thread: str, *, patient: bool) -> bool:
+    state = _read(f"{thread}/stat").rpartition(b") ")[2][:1]
+    if state != b"D":
+        return state in (b"R", b"S")
+    # It is blocked in the kernel, perhaps half way through a fork or a write. But a parent stays so for as long as
+    # the child that it made with vfork is stopped.
+    return patient and not _read(f"{thread}/wchan").startswith(_VFORK_WAITS)
 
 
 def halt(root: int) -> list[int]:
@@ -78,11 +81,13 @@ def halt(root: int) -> list[int]:
     everything known stood still, finds nothing new: then nobody was left to fork or exit.
     """
     stopped: dict[int, None] = {}
-    deadline = time.monotonic() + _CHASE_SECONDS  # Another user's processes (sudo) could be chased for ever.
-    while (moving := _stop_new(root, stopped)) and time.monotonic() < deadline:
-        # On a busy machine one may wait for its turn in the middle of a fork. Or a sibling may have woken it again.
-        while moving and time.monotonic() < deadline:
-            if moving := send([pid for pid in moving if not _stands_still(pid)], signal.SIGSTOP):
+    began = time.monotonic()
+    # Another user's processes (sudo) could be chased for ever, and a dead network mount never answers.
+    while (moving := _stop_new(root, stopped)) and time.monotonic() - began < _CHASE_SECONDS:
+        while moving and (waited := time.monotonic() - began) < _CHASE_SECONDS:
+            patient = waited < _DISK_SECONDS
+            moving = [pid for pid in moving if any(_may_move(each, patient=patient) for each in _threads(pid))]
+            if moving := send(moving, signal.SIGSTOP):  # A sibling may have woken it again.
                 time.sleep(0.00005)
     return list(stopped)
 

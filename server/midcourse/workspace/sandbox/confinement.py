@@ -22,7 +22,7 @@ class Confinement:
     """The default confines nothing."""
 
     enclosure: tuple[str, ...] = ()
-    """Linux: the arguments of `Enclosure`."""
+    """Linux: bubblewrap's program and folder, then the caches."""
     mounts: tuple[list[str], ...] = ()
     """Linux: the arguments of `Enclosure.arrange`."""
     wrapper: tuple[str, ...] = ()

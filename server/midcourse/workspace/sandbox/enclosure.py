@@ -10,6 +10,7 @@ import os
 from contextlib import suppress
 
 from midcourse.workspace.sandbox import kernel
+from midcourse.workspace.sandbox.bubblewrap import Bubblewrap, map_everyone, write_maps
 from midcourse.workspace.sandbox.sockets import Broker, compile_filter
 
 _SHARED = kernel.CLONE_NEWUSER | kernel.CLONE_NEWNS | kernel.CLONE_NEWNET | kernel.CLONE_NEWPID | kernel.CLONE_NEWIPC
@@ -23,31 +24,24 @@ def _is_below(path: str, folder: str) -> bool:
 
 
 class Enclosure:
-    """Making one moves this process into it. `folder` is private, and holds `tmp` and the file `empty`."""
+    """Making one moves this process into it. bubblewrap's folder is private, and holds `tmp` and the file `empty`."""
 
-    def __init__(self, bubblewrap: str, folder: str, caches: list[str]) -> None:
+    def __init__(self, bubblewrap: Bubblewrap, caches: list[str]) -> None:
         self._user, self._group = os.getuid(), os.getgid()
-        self._folder = folder
+        self._folder = folder = bubblewrap.folder
         compile_filter()
-        self._lifeline, first_process = _start(bubblewrap, folder)
+        first_process = kernel.open_process(bubblewrap.wait())
         try:
             kernel.call("setns", first_process, _SHARED)
             kernel.stop_propagation()
             for device in _DEVICES:  # They are the host's, and their owner could change their modes.
                 kernel.set_writable(f"/dev/{device}", False, below=False)
-        except OSError:
-            self.close()
-            raise
         finally:
             os.close(first_process)
         self._layers: dict[str, str] = {}
         for number, cache in enumerate(caches):
             with suppress(OSError):  # Not every file system can be layered; that cache stays read-only.
                 self._layers[cache] = _lay_over(cache, f"{folder}/cache{number}")
-
-    def close(self) -> None:
-        """The first process ends, and the kernel kills all the others."""
-        os.close(self._lifeline)
 
     def arrange(self, writable: list[str], readable: list[str], read_only: list[str], hidden: list[str]) -> Broker:
         """Give this keeper the mounts of one policy."""
@@ -86,24 +80,9 @@ class Enclosure:
             _stay_root_over_files()
         else:
             kernel.call("unshare", kernel.CLONE_NEWUSER)
-            _write_maps("self", f"{self._user} 0 1", f"{self._group} 0 1")
+            write_maps("self", f"{self._user} 0 1", f"{self._group} 0 1")
             kernel.prctl(kernel.PR_SET_SECUREBITS, _ROOT_IS_NOT_SPECIAL)
         kernel.prctl(kernel.PR_SET_NO_NEW_PRIVS, 1)
-
-
-def _write_maps(process: int | str, users: str, groups: str) -> None:
-    for name, text in ("setgroups", "deny"), ("uid_map", users), ("gid_map", groups):
-        with open(f"/proc/{process}/{name}", "wb", 0) as file:
-            file.write(text.encode())
-
-
-def _map_everyone(process: int) -> None:
-    """Give the process's new user namespace all the ids that ours has."""
-    maps = []
-    for name in "uid_map", "gid_map":
-        with open(f"/proc/self/{name}") as ours:
-            maps.append("".join(f"{first} {first} {count}\n" for first, _, count in map(str.split, ours)))
-    _write_maps(process, *maps)
 
 
 def _stay_root_over_files() -> None:
@@ -113,7 +92,7 @@ def _stay_root_over_files() -> None:
         try:
             os.close(unshared)
             os.read(wait, 1)
-            _map_everyone(os.getppid())
+            map_everyone(os.getppid())
             os._exit(0)
         finally:
             os._exit(1)
@@ -124,40 +103,6 @@ def _stay_root_over_files() -> None:
     with open("/proc/sys/kernel/cap_last_cap") as last:
         for capability in set(range(int(last.read()) + 1)).difference(_OVER_FILES):
             kernel.prctl(kernel.PR_CAPBSET_DROP, capability)
-
-
-def _start(bubblewrap: str, folder: str) -> tuple[int, int]:
-    """The pipe that keeps the sandbox alive, and a descriptor of its first process: a `cat` that reads the pipe."""
-    their_input, lifeline = os.pipe()
-    replies, their_output = os.pipe()
-    information, their_information = os.pipe()
-    their_wait, mapped = os.pipe()
-    for descriptor in their_information, their_wait:
-        os.set_inheritable(descriptor, True)
-    is_root = os.getuid() == 0
-    arguments = [
-        *(bubblewrap, "--unshare-user", "--unshare-net", "--unshare-pid", "--unshare-ipc", "--as-pid-1"),
-        *(("--userns-block-fd", str(their_wait), "--cap-drop", "ALL") if is_root else ("--uid", "0", "--gid", "0")),
-        *("--info-fd", str(their_information)),
-        *("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--bind", folder, folder, "cat"),
-    ]
-    streams = [(os.POSIX_SPAWN_DUP2, *pair) for pair in ((their_input, 0), (their_output, 1), (their_output, 2))]
-    os.write(lifeline, b"\0")  # Comes back once the sandbox stands.
-    os.posix_spawn(bubblewrap, arguments, {"PATH": "/usr/bin:/bin:/run/current-system/sw/bin"}, file_actions=streams)
-    for descriptor in their_input, their_output, their_information, their_wait:
-        os.close(descriptor)
-    with open(replies, "rb", buffering=0) as reply, open(information, "rb") as details, open(mapped, "wb", 0) as go_on:
-        pid = details.read().partition(b'"child-pid":')[2].partition(b",")[0].strip(b"} \n")
-        if is_root and pid:
-            _map_everyone(int(pid))
-            go_on.write(b"\0")
-        said = b""
-        while not said.endswith(b"\0"):
-            if not (more := reply.read(4096)):
-                os.close(lifeline)
-                raise OSError(said.decode(errors="replace") or "bubblewrap ended without a word")
-            said += more
-    return lifeline, kernel.open_process(int(pid))
 
 
 def _lay_over(cache: str, folder: str) -> str:

@@ -41,7 +41,11 @@ _CREDENTIALS = """
 _CONFIGURED_CREDENTIALS = "anthropic gcloud gh glab-cli hub op rclone doctl git/credentials google-chrome chromium"
 # Tokens and journals. The session's own folders, wherever they are, come with its policy.
 _OUR_STATE = (".local/state/midcourse", ".config/midcourse", "Library/Application Support/midcourse")
-_MACHINE_CREDENTIALS = "/run/user /etc/shadow* /etc/gshadow* /etc/ssl/private /etc/ssh/ssh_host_*_key"
+_MACHINE_CREDENTIALS = """
+    /run/user /etc/shadow /etc/shadow- /etc/gshadow /etc/gshadow- /etc/ssl/private
+    /etc/ssh/ssh_host_rsa_key /etc/ssh/ssh_host_ecdsa_key /etc/ssh/ssh_host_ed25519_key
+"""
+_NOBODYS_HOME = frozenset({"/bin", "/sbin", "/usr/sbin", "/dev", "/usr/games"})  # What system accounts name.
 
 
 def is_regenerable(path: str) -> bool:
@@ -76,10 +80,8 @@ def credentials() -> list[str]:
         home, _in_home("XDG_CONFIG_HOME", ".config"), _in_home("CARGO_HOME", ".cargo"), general_cache()
     )
     found += [f"/run/user/{os.getuid()}", "/run/secrets"]
-    others = (
-        [path for pattern in _MACHINE_CREDENTIALS.split() for path in glob.glob(pattern)] if os.getuid() == 0 else []
-    )
-    for other in filter(os.path.isdir, _homes() - {home}):
+    others = _MACHINE_CREDENTIALS.split() if os.getuid() == 0 else []
+    for other in filter(os.path.isdir, _homes() - _NOBODYS_HOME - {home}):
         others += _credentials_in(other, f"{other}/.config", f"{other}/.cargo", f"{other}/.cache")
         others += (f"{other}/{name}" for name in _OUR_STATE)
     return found + [path for path in others if os.access(path, os.F_OK)]

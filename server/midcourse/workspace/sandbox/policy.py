@@ -11,7 +11,7 @@ class SandboxPolicy:
     roots: tuple[Path, ...]
     """Writable: the workspace."""
     uncovered: tuple[Path, ...]
-    """Inside the roots, but beyond undo. Read-only, except for well-known folders that a build makes again."""
+    """Inside the roots, but beyond undo. Read-only, except for what a build makes again or our commands made."""
     protected: tuple[Path, ...]
     """Always read-only. One that does not exist yet is set aside if the command makes it."""
     hidden: tuple[Path, ...]
