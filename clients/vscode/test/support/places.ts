@@ -5,7 +5,7 @@ export const REPOSITORY = join(EXTENSION, "../..");
 export const VENV = join(REPOSITORY, ".venv");
 export const CODE_SERVER = join(REPOSITORY, ".tools/code-server/bin");
 
-export const DUMMY_KEY = "sk-dummy-key-for-tests";
+const DUMMY_KEY = "sk-dummy-key-for-tests";
 export const PATIENCE_MS = Number(process.env.PATIENCE_MS ?? 90_000);
 
 /** Nothing of this machine's environment but a plain PATH: no key, and no way to a real model. */
