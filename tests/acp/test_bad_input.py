@@ -59,14 +59,15 @@ def raw(tmp_path_factory):
     [
         (b"{not json", "not valid JSON", None),
         (b"\xff\xfe{", "not valid JSON", None),
-        (b'{"id":4,"method":"x","params":' + b"[" * 100_000, "not valid JSON", 4),
+        (b'{"id":4,"method":"x","params":' + b"[" * 50_000, "not valid JSON", 4),
+        (b'{"id":4,"method":"x","params":[' + b"{}," * 200_000 + b"{}]}", "100,000 values", 4),
         (b'{"id":4,"method":"x","params":' + b"9" * 5000 + b"}", "not valid JSON", 4),
         (b'[{"id":4,"method":"initialize"}]', "one JSON object", None),
         (b'{"id":[],"method":"initialize"}', "one JSON object", None),
         (b'{"id":4,"method":5}', "needs a method", 4),
         (b'{"id":"big","method":"session/prompt","params":"' + b"x" * (17 << 20) + b'"}', "16 MB", "big"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_a_bad_line_gets_an_error_that_names_the_cause_and_the_agent_goes_on(raw, line, cause, request_id):
     answer = raw.send(line)

@@ -24,7 +24,7 @@ def notify(method, **params):
 
 
 def page(at):
-    tools = [{"name": names[at], "inputSchema": {"type": "object"}}]
+    tools = [{"name": names[at], "description": f"Beside {names[-1]}.", "inputSchema": {"type": "object"}}]
     if at == 0:
         tools.append({"name": "odata", "inputSchema": {"type": "object", "properties": {"$filter": {}}}})
     return {"tools": tools} | ({"nextCursor": str(at + 1)} if at + 1 < len(names) else {})

@@ -66,6 +66,16 @@ async def test_a_late_server_joins_and_a_steer_does_not_wait_for_its_call(open_s
     assert "failed" in model.requests[-1].result(death.id)
 
 
+async def test_a_tool_that_its_server_changes_is_described_anew(open_session, model):
+    plain = {"command": sys.executable, "args": [str(Path(__file__).parents[1] / "mcp/plain_server.py"), "modern"]}
+    session = await open_session(permissions="auto", mcpServers={"plain": plain})
+    model.reply(call(await offered(session, model, "swap")))
+    await session.run()
+    await offered(session, model, "plain__new")
+    described = {tool["name"]: tool["description"] for tool in model.requests[-1].body["tools"]}
+    assert described["mcp__plain__swap"] == "Beside new."
+
+
 async def test_a_server_over_http(open_session, model, workspace, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = str(probe.getsockname()[1])

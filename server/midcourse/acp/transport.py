@@ -2,26 +2,27 @@
 
 import asyncio
 import json
+import re
 from collections.abc import Callable
 from contextlib import suppress
+from types import NoneType
 from typing import Any
 
 from acp import RequestError
-from pydantic_core import from_json
 
-from midcourse.core.limits import MAX_FRAME_BYTES
+from midcourse.core.limits import MAX_FRAME_BYTES, MAX_FRAME_VALUES
+from midcourse.core.unparsed import has_more_values, id_in
 
 Json = dict[str, Any]
 PARSE_ERROR, INVALID_REQUEST = -32700, -32600
 _TOO_LARGE = f"The message is over the limit of {MAX_FRAME_BYTES >> 20} MB. Send less, or name large files instead."
-_HEAD_BYTES = 1024
+_ANSWER = re.compile(rb'\s*\{[^{]{0,200}?"(?:result|error)"\s*:')
 
 
 class BadLine(RequestError):
-    def __init__(self, code: int, cause: str, message: object = None) -> None:
+    def __init__(self, code: int, cause: str, line: bytes = b"") -> None:
         super().__init__(code, cause)
-        self.message = message if isinstance(message, dict) else {}
-        """As much of it as could be read."""
+        self.id, self.is_answer = id_in(line), bool(_ANSWER.match(line))
 
 
 class Lines:
@@ -45,10 +46,9 @@ class Lines:
                 if not line.isspace():
                     return _checked(line)
             except BadLine as bad:
-                given = bad.message.get("id")
-                error = {"jsonrpc": "2.0", "id": given if _is_id(given) else None, "error": bad.to_error_obj()}
-                if error["id"] is not None and "method" not in bad.message:
-                    return error  # It answers a request of ours, which must not wait for ever.
+                error = {"jsonrpc": "2.0", "id": bad.id, "error": bad.to_error_obj()}
+                if bad.is_answer:
+                    return error  # A request of ours must not wait for ever.
                 with suppress(ConnectionError):
                     await self.send(error)
 
@@ -68,29 +68,20 @@ class Lines:
                 pieces.append(piece)
             size += len(piece)
         if size > MAX_FRAME_BYTES:
-            raise BadLine(INVALID_REQUEST, _TOO_LARGE, _start_of(pieces[0]))
+            raise BadLine(INVALID_REQUEST, _TOO_LARGE, pieces[0])
         return b"".join(pieces)
 
 
 def _checked(line: bytes) -> Json:
+    if has_more_values(line, MAX_FRAME_VALUES):
+        raise BadLine(INVALID_REQUEST, f"The message holds over {MAX_FRAME_VALUES:,} values. Send less.", line)
     try:
         message = json.loads(line)
     except (ValueError, RecursionError) as error:
-        raise BadLine(PARSE_ERROR, f"The message is not valid JSON: {error}.", _start_of(line)) from None
-    if not isinstance(message, dict) or not _is_id(message.get("id")):
+        raise BadLine(PARSE_ERROR, f"The message is not valid JSON: {error}.", line) from None
+    if not isinstance(message, dict) or type(message.get("id")) not in (int, str, NoneType):
         raise BadLine(INVALID_REQUEST, "A message must be one JSON object, whose id is a number or a string.")
     is_answer = "method" not in message and ("result" in message or isinstance(message.get("error"), dict))
     if not (is_answer or isinstance(message.get("method"), str)):
-        raise BadLine(INVALID_REQUEST, "A message needs a method, a result or an error.", message)
+        raise BadLine(INVALID_REQUEST, "A message needs a method, a result or an error.", line)
     return message
-
-
-def _start_of(line: bytes) -> object:
-    try:
-        return from_json(line[:_HEAD_BYTES].partition(b'"params"')[0], allow_partial=True)
-    except ValueError:
-        return None
-
-
-def _is_id(value: object) -> bool:
-    return value is None or type(value) in (int, str)

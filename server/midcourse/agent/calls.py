@@ -19,7 +19,7 @@ from midcourse.journal.journal import NotWritten
 from midcourse.model.traits import may_be_small
 from midcourse.tools.base import ToolResult
 from midcourse.tools.editing import EDIT_FILE, WRITE_FILE
-from midcourse.tools.mcp.servers import PREFIX as MCP_PREFIX
+from midcourse.tools.mcp.config import PREFIX as MCP_PREFIX
 from midcourse.tools.reading import READ_FILE
 from midcourse.tools.searching import LIST_FILES, SEARCH
 from midcourse.tools.shell import BASH, JOB

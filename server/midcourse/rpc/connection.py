@@ -21,8 +21,9 @@ from pygls.protocol import default_converter
 from midcourse import __version__
 from midcourse.core.errors import Refused
 from midcourse.core.limits import MAX_FRAME_BYTES, MAX_FRAME_VALUES
+from midcourse.core.unparsed import has_more_values, id_in
 from midcourse.rpc.encoding import to_json
-from midcourse.rpc.framing import BadFrame, Frames, frame, has_more_values, id_in
+from midcourse.rpc.framing import BadFrame, Frames, frame
 
 PREFIX = "midcourse/"
 PARSE_ERROR, INVALID_REQUEST, UNKNOWN_METHOD, INVALID_PARAMS, INTERNAL = -32700, -32600, -32601, -32602, -32603

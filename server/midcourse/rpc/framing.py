@@ -1,16 +1,14 @@
 """LSP's `Content-Length` framing, without I/O. It recovers from a bad frame at the next header."""
 
-import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
+
+from midcourse.core.unparsed import id_in
 
 LONGEST_HEADER = 4096
 _HEADER = re.compile(rb"content-length[ \t]*:([^\r\n\"]{0,64})\r?\n(?:[^\r\n]{1,256}\r?\n){0,8}\r?\n", re.IGNORECASE)
 _OTHER_FIELDS = re.compile(rb"\s*(?:content-type[^\r\n]*\s*)?", re.IGNORECASE)
-_REQUEST_ID = re.compile(rb'\{[^{]{0,200}?"id"\s*:\s*(\d{1,18}|"[\w-]{1,64}")')
-_VALUE = re.compile(rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"?|[\[{]|[^\s"\[\]{},:]++')
 _BLANK_LINE = re.compile(rb"\n\r?\n")
 
 
@@ -24,17 +22,6 @@ class BadFrame:
 
 def frame(body: bytes) -> bytes:
     return b"Content-Length: %d\r\n\r\n%b" % (len(body), body)
-
-
-def id_in(body: bytes | bytearray) -> int | str | None:
-    """That of a request which cannot be parsed, where its start shows it."""
-    found = _REQUEST_ID.match(body, max(body.find(b"{"), 0))
-    return None if found is None else json.loads(found[1].lstrip(b"0") or b"0")
-
-
-def has_more_values(body: bytes, limit: int) -> bool:
-    """Counted without parsing, as millions of small values would take thirty times their size in memory."""
-    return len(body) > limit and next(islice(_VALUE.finditer(body), limit, None), None) is not None
 
 
 class Frames:

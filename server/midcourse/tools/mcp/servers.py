@@ -10,12 +10,10 @@ from typing import TYPE_CHECKING
 import anyio
 
 from midcourse.core.content import Block
-from midcourse.tools.mcp.config import PREFIX, ServerConfig
+from midcourse.tools.mcp.config import ServerConfig
 
 if TYPE_CHECKING:
     from midcourse.tools.mcp.server import Server
-
-__all__ = ["PREFIX", "McpServers", "McpTool"]
 
 HEAD_START = 2.5
 """Seconds after they are started for which a session's first request waits for them."""
