@@ -45,6 +45,15 @@ async def test_an_urgent_steer_aborts_the_stream_and_none_of_its_calls_run(sessi
     assert session.entries("reply")[0]["note"] == "Cut short by a steer."
 
 
+async def test_the_input_of_a_reply_that_a_steer_cuts_is_counted(session, model):
+    model.reply(say("Half a"), hold := Hold(), input_tokens=1_000_000)
+    await start_until(session, hold)
+    await session.until(lambda view: session.entries("reply"))
+    await session("steer", text="No.")
+    await session.idle()
+    assert (session.view["usage"]["inputTokens"] >= 1_000_000, session.view["usage"]["cost"] >= 2) == (True, True)
+
+
 async def test_a_steer_is_seen_accepted_then_delivered_then_understood(session, model):
     model.reply(first := Hold())
     model.reply(second := Hold(), call("list_files"))

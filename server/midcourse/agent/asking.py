@@ -28,7 +28,9 @@ async def ask(worker: Worker, tail: list[Block]) -> Reply | None:
     conversation, gate, options = agent.conversation, agent.gate, services.options
     covers, inputs, entry = gate.accepted, len(conversation.inputs), f"r{worker.state.applied}-{agent.id}"
     messages = [*conversation.turns, {"role": "user", "content": tail}]
-    request = Request(options.model, conversation.system, conversation.tools, messages, options.effort)
+    request = Request(
+        options.model, conversation.system, conversation.tools, messages, options.effort, on_unfinished=worker.count_cut
+    )
 
     def show(kind: Literal["text", "thinking"], text: str) -> None:
         entry_id = entry if kind == "text" else f"{entry}t"
@@ -50,6 +52,7 @@ async def ask(worker: Worker, tail: list[Block]) -> Reply | None:
         with worker.doing("Thinking"), recorder.unless(lambda: steered() or agent.at_rest):
             reply = await services.model.ask(request, show)
             if reply.stop_reason == "model_context_window_exceeded":
+                worker.count_cut(reply.usage)
                 raise ModelError("The reply did not fit in the context window.", kind="too_long")
             content = [] if reply.stop_reason == "refusal" else reply.content
             price = cost(options.model, reply.usage)

@@ -57,7 +57,8 @@ async def compact(worker: Worker, *, overflows: int) -> bool:
         worker.doing("Compacting"),
         recorder.unless(lambda: agent.at_rest or (gate.accepted > steers and not overflows)),
     ):
-        reply = await services.model.ask(Request(services.options.model, SYSTEM, [], messages), lambda kind, text: None)
+        request = Request(services.options.model, SYSTEM, [], messages, on_unfinished=worker.count_cut)
+        reply = await services.model.ask(request, lambda kind, text: None)
         summary, _, done = text_of(reply.content).partition("\nDONE:")
         labels = {int(number) for number in re.findall(r"\d{1,6}", done.partition("\n")[0])}
         recorder.note(

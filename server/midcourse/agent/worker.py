@@ -12,10 +12,12 @@ from midcourse.agent.place import Place
 from midcourse.agent.services import Services
 from midcourse.core.agent_state import AgentState
 from midcourse.core.changes import FileChange
+from midcourse.core.content import TokenUsage
 from midcourse.core.conversation import Call
-from midcourse.core.events import Answered, Event, Noticed, StepEnded, StepStarted
+from midcourse.core.events import Answered, Event, Noticed, Spent, StepEnded, StepStarted
 from midcourse.core.limits import headline
 from midcourse.core.view import StepState
+from midcourse.model.prices import cost
 from midcourse.tools.base import ToolResult
 
 OUTPUT_IN_VIEW = 2000
@@ -151,6 +153,10 @@ class Worker:
         else:
             event = Noticed(self.agent.id, f"Your {call.name} call {call.id} has ended: {text.partition(chr(10))[0]}")
         self.recorder.note(event)
+
+    def count_cut(self, usage: TokenUsage) -> None:
+        """A reply that is thrown away is paid for all the same."""
+        self.recorder.note(Spent("unfinished", usage, cost(self.services.options.model, usage)))
 
     @contextmanager
     def doing(self, activity: str) -> Iterator[None]:

@@ -73,7 +73,7 @@ class Shown(Event):
 class Spent(Event):
     """Tokens used outside the conversation."""
 
-    purpose: Literal["compaction", "supervisor"]
+    purpose: Literal["compaction", "supervisor", "unfinished"]
     usage: TokenUsage
     cost: float | None
 

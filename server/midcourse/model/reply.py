@@ -49,6 +49,10 @@ class ReplyBuilder:
         self._usage: dict[str, int] = {}
         self._stop_reason = "end_turn"
 
+    @property
+    def usage(self) -> TokenUsage:
+        return TokenUsage(**self._usage)
+
     def feed(self, event: dict[str, Any]) -> tuple[TextKind, str] | None:
         """Returns the words to show, if the event has any. Unknown events and blocks are skipped."""
         match event:
@@ -100,7 +104,7 @@ class ReplyBuilder:
         stop_reason = self._stop_reason
         if stop_reason == "end_turn" and any(block["type"] == "tool_use" for block in content):
             stop_reason = "tool_use"
-        return Reply(content, stop_reason, TokenUsage(**self._usage), broken)
+        return Reply(content, stop_reason, self.usage, broken)
 
     def _count(self, usage: dict[str, Any] | None) -> None:
         for theirs, ours in _USAGE_FIELDS.items():

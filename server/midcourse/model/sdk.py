@@ -75,6 +75,14 @@ class Api:
         except Exception as error:
             raise failures.explain(error, self._endpoint, request.model) from None
         builder = ReplyBuilder()
+        try:
+            return await self._gather(stream, builder, request, on_text)
+        except BaseException:
+            if builder.usage.total:
+                request.on_unfinished(builder.usage)
+            raise
+
+    async def _gather(self, stream: Stream, builder: ReplyBuilder, request: Request, on_text: OnText) -> Reply:
         async with stream, self._spare.beside(stream.response.url):
             self._llama_cpp = stream.response.headers.get("server", "").startswith("llama.cpp")
             while not builder.complete:

@@ -90,6 +90,8 @@ class Request:
     messages: Sequence[Turn]
     effort: str | None = None
     max_tokens: int | None = None
+    on_unfinished: Callable[[TokenUsage], None] = lambda usage: None
+    """Told what a reply has used, as far as is known, if it is cut short or fails once it has begun."""
 
 
 @dataclass(frozen=True)

@@ -95,15 +95,19 @@ class Meter(Model):
             if request.tools:
                 self.on_text()
 
+        def count(usage: TokenUsage) -> None:
+            self.usage.append(usage)
+            self.cost += cost(request.model, usage) or 0
+
         try:
-            reply = await self._model.ask(replace(request, max_tokens=self._limits.reply_tokens), show)
+            limited = replace(request, max_tokens=self._limits.reply_tokens, on_unfinished=count)
+            reply = await self._model.ask(limited, show)
         except ModelError as error:
             self.error = None if error.kind == "too_long" else error
             raise
         self.error = None
         self.allowed -= bool(request.tools)
-        self.usage.append(reply.usage)
-        self.cost += cost(request.model, reply.usage) or 0
+        count(reply.usage)
         return reply
 
 
