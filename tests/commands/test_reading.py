@@ -161,6 +161,35 @@ IRREVERSIBLE = r"""
     yarn workspace web deploy
     npx turbo run deploy
     make -C site -j 4 deploy
+    env $(cat .env | xargs) npm publish
+    sudo $FLAGS git push
+    aws-vault exec prod terraform apply
+    mise exec node@20 -- npm publish
+    direnv exec . git push
+    docker-compose run web npm publish
+    docker run -m 1g image npm publish
+    svn -m message commit
+    npm run deploy:test
+    make publish-test
+    ./deploy-test.sh
+    make deploy-$STAGE
+    make deploy.prod
+    rake deploy:site[prod]
+    yarn workspaces foreach -A run publish
+    task -f deploy
+    aws s3 sync dist "$BUCKET"
+    aws --profile p --region r --output json s3 cp f s3://b
+    rclone deletefile remote:f
+    rclone bisync d remote:d
+    curl --negotiate -u : -X POST $URL
+    curl -gX DELETE https://example.invalid/1
+    curl -X "$METHOD" https://example.invalid/1
+    gh api repos/a/b/issues -f body='try curl -X GET'
+    gh api graphql -f query='query A { a } mutation B { b }' -f operationName=B
+    go run github.com/goreleaser/goreleaser@latest release
+    python send-notes.py
+    npm run publish:notes
+    pnpm recursive publish
 """
 
 REVERSIBLE = r"""
@@ -210,6 +239,9 @@ REVERSIBLE = r"""
     http POST :8000/items a=1
     rclone ls remote:site
     ansible-playbook --syntax-check site.yml
+    python -u -m pytest tests/mail -x
+    aws s3 cp s3://bucket/f $TMPDIR
+    gh api graphql -f query='query { viewer { login } }'
 """
 
 

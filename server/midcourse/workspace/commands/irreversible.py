@@ -63,19 +63,22 @@ _LOCAL_SUBCOMMANDS = {"gh": {"config", "alias", "help", "search"}, "glab": {"con
 
 _PACKAGE_MANAGERS = frozenset({"npm", "pnpm", "yarn", "bun"})
 _TASK_RUNNERS = frozenset({"make", "just", "task", "rake", "gradle", "gradlew", "mvn", "mvnw", "sbt", "turbo", "nx"})
+_BEFORE_A_SCRIPT = frozenset({"run", "run-script", "workspace", "workspaces", "foreach", "recursive"})
 _NAMES_NO_TASK = re.compile(r"-[CfFx]|-pl|--(filter|workspace|prefix|cwd|dir|directory|file|tests|projects)")
 _OUTWARD_TASK = re.compile(
-    r"(deploy|publish|push)([:_-][\w:-]*|(?!ToMavenLocal|Local|M2)[A-Z]\w*)?|(docker|image)-push|release:perform"
+    r"(deploy|publish|push)([:_.-].*|(?!ToMavenLocal|Local|M2)[A-Z]\w*)?|(docker|image)-push|release:perform"
 )
 _OUTWARD_SCRIPT = re.compile(r"(deploy|publish|release|send)([_-][\w-]+)?\.(sh|py|js|mjs|ts|rb)")
-_HARMLESS_ENDING = re.compile(r"[:_-](test|spec|check|lint|dry|dry-run|notes)(\.\w+)?$")
+# Not `deploy:test` or `publish-test`: a test site or index is as far out of reach as any other.
+_HARMLESS_NAME = re.compile(r"(.*[:_-](check|lint|dry|dry-run)|release[_-]notes)(\.\w+)?|.*_(test|spec)\.(py|rb)")
 _AWS_CHANGE = re.compile(r"(create|delete|put|update(?!-kubeconfig)|terminate|send|publish)(-.+)?")
 _SENDS_DATA = re.compile(r"-[sSLfikv]*[dFT].*|--(data.*|form.*|json|upload-file)", re.DOTALL)
-_METHOD = re.compile(r"(?:^| )(?:-[sSLfikv]*X ?|--request[= ]|--method[= ])(\w+)")
+_METHOD = re.compile(r"(?:-\w*?X|--request|--method)=?(.*)")
 _CHANGING_METHOD = re.compile(r"POST|PUT|PATCH|DELETE", re.IGNORECASE)
+_ONLY_A_QUERY = re.compile(r"query=(?!.*\bmutation\b)\s*(query\b|\{)", re.DOTALL)
 _URL = re.compile(r"\w+://.*")
-_LOOPBACK = re.compile(r"(\w+://)?((\w+\.)?localhost|127(\.\d+){3}|0\.0\.0\.0|\[::1\])(:[^/@]*)?([/?].*)?|:\d*(/.*)?")
-_COPYING = frozenset({"cp", "mv", "rsync", "sync", "copy", "copyto", "move", "moveto", "delete", "purge"})
+_LOOPBACK = re.compile(r"(\w+://)?((\w+\.)?localhost|127(\.\d+){3}|0\.0\.0\.0|\[::1\])(:[^/@]*)?([/?].*)?|:\d*/.*|:\d+")
+_COPYING = re.compile(r"cp|mv|(r|bi)?sync|(copy|move)(to|url)?|delete(file)?|purge|rmdirs?|rcat|dedupe|cleanup")
 _REMOTE_PATH = re.compile(r"[\w.@-]+:.*")
 
 _SUBCOMMANDS: dict[str, list[tuple[list[str], str]]] = {}
@@ -114,7 +117,7 @@ def _recognise(program: str, arguments: list[str]) -> str | None:
                 return f"{program} {' '.join(given)} {effect}"
     if task := _outward_task(program, arguments):
         return f"the task {task} seems to publish or deploy"
-    if _OUTWARD_SCRIPT.fullmatch(program) and not _HARMLESS_ENDING.search(program):
+    if _OUTWARD_SCRIPT.fullmatch(program) and not _HARMLESS_NAME.fullmatch(program):
         return f"{program} seems to publish, deploy or send"
     if program == "aws" and any(map(_AWS_CHANGE.fullmatch, _operands(arguments)[:4])):
         return f"aws {_CHANGES_REMOTE}"
@@ -137,41 +140,42 @@ def _outward_task(program: str, arguments: list[str]) -> str | None:
     own = takewhile("--".__ne__, arguments)
     own_words = [pair[1] for pair in pairwise(["", *own]) if not any(map(_NAMES_NO_TASK.fullmatch, pair))]
     if program in _PACKAGE_MANAGERS:  # They run one script, and give it the remaining words.
-        start = 0
-        for position in first_operands(own_words, 0):
-            if own_words[position] in ("run", "run-script", "workspace"):
-                start = position + 1 + (own_words[position] == "workspace")
-        start += own_words[start : start + 1] == ["run"]
-        tasks = [own_words[position] for position in first_operands(own_words, start)]
+        found = set(first_operands(own_words, 0))
+        for position, word in enumerate(own_words):
+            if position in found and word in _BEFORE_A_SCRIPT:
+                found.update(first_operands(own_words, position + 1 + (word == "workspace")))
+        tasks = [own_words[position] for position in sorted(found)]
     elif program in _TASK_RUNNERS:
-        tasks = _operands(own_words)
+        tasks = _operands(arguments if program == "task" else own_words)  # Its -f and -x take no value.
     else:
         return None
     # To make and its kin, "release" is as often an optimised build.
     releases = program in _PACKAGE_MANAGERS or program == "rake"
     for task in tasks:
         name = task.rpartition(":")[2] if task.startswith(":") else task  # Gradle's :project:task.
-        if (_OUTWARD_TASK.fullmatch(name) and not _HARMLESS_ENDING.search(name)) or (releases and name == "release"):
+        if (_OUTWARD_TASK.fullmatch(name) and not _HARMLESS_NAME.fullmatch(name)) or (releases and name == "release"):
             return task
     return None
 
 
 def _copies_away(program: str, arguments: list[str]) -> bool:
     """Whether the destination, which is last or has only flags and their values behind it, is remote."""
-    copies = program in ("gsutil", "gcloud", "aws", "rclone") and _COPYING.intersection(_operands(arguments)[:4])
+    copies = program in ("gsutil", "gcloud", "aws", "rclone") and any(map(_COPYING.fullmatch, arguments))
     if not copies and program not in ("scp", "rsync"):
         return False
+    if program != "rsync" and not any(map(_REMOTE_PATH.fullmatch, arguments)):  # One side must be in a variable.
+        return any("$" in argument for argument in arguments)
     return any(_REMOTE_PATH.fullmatch(word) and after.startswith("-") for word, after in pairwise([*arguments, "-"]))
 
 
 def _sends_request(program: str, arguments: list[str]) -> bool:
     if program not in ("gh", "curl", "wget", "http", "https", "xh"):
         return False
-    named = _METHOD.findall(" ".join(arguments))
-    changing = any(map(_CHANGING_METHOD.fullmatch, named))
+    named = [flag[1] or after for word, after in pairwise([*arguments, ""]) if (flag := _METHOD.fullmatch(word))]
+    changing = any(_CHANGING_METHOD.fullmatch(method) or "$" in method for method in named)
     if program == "gh":
-        fields = not named and {"-f", "-F", "--field", "--raw-field", "--input"}.intersection(arguments)
-        asks = "graphql" in arguments and any(re.match(r"query=\s*(query\b|\{)", each) for each in arguments)
+        fields = "GET" not in named and {"-f", "-F", "--field", "--raw-field", "--input"}.intersection(arguments)
+        asks = "graphql" in arguments and any(map(_ONLY_A_QUERY.match, arguments))
         return arguments[:1] == ["api"] and bool(changing or fields) and not asks
     if program == "wget":
         changing = changing or any(argument.startswith("--post-") for argument in arguments)

@@ -19,10 +19,12 @@ RUNNERS = frozenset({"run", "exec", "dlx", "x"})
 _TAKES_A_SCRIPT = SHELLS | {"eval", "ssh", "su", "watch", "trap", "env", "flock", "parallel"}
 _RUNS_ITS_OPERAND = SHELLS | {"node", "ruby", "tsx", "ts-node", "yarn", "pnpm", "bun"}
 _ONLY_CHECKS = {"node": {"--check", "-c", "--test"}, "command": {"-v", "-V"}} | {shell: {"-n"} for shell in SHELLS}
-# These take an operand of their own first: a duration, a file, a host, a container.
-_AFTER_AN_OPERAND = frozenset({"timeout", "flock", "ssh", "su", "docker", "podman", "kubectl"})
+# These take an operand of their own first: a duration, a file, a host, a container, a profile, a version.
+_AFTER_AN_OPERAND = re.compile(
+    r"timeout|flock|ssh|su|(docker|podman)(-compose)?|nerdctl|kubectl|oc|aws-vault|direnv|nvm|rustup"
+)
 # Flags that take no value in the programs that we know, so that the next word is the command or subcommand.
-_SWITCH = re.compile(r"--(no-.*|offline|locked|frozen|quiet|verbose|silent|yes|rm)|-(it|ti|m|y|\w\d+)|--")
+_SWITCH = re.compile(r"--(no-.*|offline|locked|frozen|quiet|verbose|silent|yes|rm)|-(it|ti|y|\w\d+)|--")
 
 _LONGEST_WRAPPING = 24
 _DEEPEST_NESTING = 6
@@ -57,12 +59,12 @@ def commands_run(script: Script) -> Iterator[list[str]]:
 
 
 def first_operands(words: list[str], start: int) -> Iterator[int]:
-    """The position of the first operand from `start`, after those of words that may instead be a flag's value."""
+    """The position of the first operand from `start`, after those that may be a flag's value or expand to flags."""
     after_flag = False
     for position, word in enumerate(words[start : start + _LONGEST_WRAPPING], start):
         if not word.startswith(("-", "+")) and "=" not in word:
             yield position
-            if not after_flag:
+            if not after_flag and not word.startswith(("$", "`")):
                 return
         after_flag = word.startswith("-") and "=" not in word and not _SWITCH.fullmatch(word)
 
@@ -84,10 +86,16 @@ def _wrapped_starts(words: list[str], start: int) -> list[int]:
         return []
     if program == "find":
         return [at + 1 for at in range(start, len(words) - 1) if words[at] in ("-exec", "-execdir", "-ok")]
-    if following in RUNNERS and program not in ("cargo", "go", "dotnet", "swift"):  # Those run the project itself.
+    if program.startswith("python") and "-m" in words[start + 1 : start + 3]:
+        return list(first_operands(words, words.index("-m", start) + 1))
+    if following in RUNNERS and program not in ("cargo", "dotnet", "swift"):  # Those run the project itself.
         found = list(first_operands(words, start + 2))
     elif program in _RUNS_ITS_OPERAND or WRAPPERS.fullmatch(program):
         found = list(first_operands(words, start + 1))
     else:
         return []
-    return [at for own in found for at in first_operands(words, own + 1)] if program in _AFTER_AN_OPERAND else found
+    if _AFTER_AN_OPERAND.fullmatch(program):
+        found = [at for own in found for at in first_operands(words, own + 1)]
+    if following in ("exec", "x") and "--" in words[start:-1]:
+        found.append(words.index("--", start) + 1)
+    return list(dict.fromkeys(found))
