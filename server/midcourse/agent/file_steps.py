@@ -21,7 +21,7 @@ from midcourse.tools.base import ToolResult
 from midcourse.tools.editing import EDIT_FILE, WRITE_FILE, PendingWrite, prepare_edit, prepare_write
 from midcourse.tools.reading import READ_FILE, read_file
 from midcourse.tools.searching import LIST_FILES, SEARCH, list_files, search
-from midcourse.tools.seen import added_to
+from midcourse.tools.seen import JUST_READ, added_to
 
 DIFF_IN_VIEW = 6000
 CUT_SHORT = ToolResult("Cut short by a new message. Call it again if you still need it.", is_error=True)
@@ -76,7 +76,8 @@ async def _write(worker: Worker, call: Call) -> ToolResult:
         name, title, prepare = edit.path, f"Edit {edit.path}", partial(prepare_edit, files, edit, worker.agent.seen)
     else:
         args = WRITE_FILE.parse(call.input)
-        name, title, prepare = args.path, f"Write {args.path}", partial(prepare_write, files, args, worker.agent.seen)
+        known = worker.agent.seen | dict.fromkeys(worker.agent.just_read, JUST_READ)
+        name, title, prepare = args.path, f"Write {args.path}", partial(prepare_write, files, args, known)
     path = files.resolve(name)
     if os.path.lexists(path):
         await permit_read(worker, path)  # A miss quotes the file.

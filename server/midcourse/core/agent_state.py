@@ -27,6 +27,8 @@ class AgentState:
     """Its goal or, for a sub-agent, its subtask."""
     held: list[Call] = field(default_factory=list)
     seen: dict[str, str] = field(default_factory=dict)
+    just_read: set[str] = field(default_factory=set)
+    """The files in `seen` that were read for its last reply, so that the reply's other calls were made without them."""
     steps: list[str] = field(default_factory=list)
     """Those of its current or last run."""
     instructed: dict[str, str] = field(default_factory=dict)

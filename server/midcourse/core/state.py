@@ -255,6 +255,7 @@ class SessionState:
             if each.message and each.steer:
                 self.directives.deliver(each.message.id)
         agent.gate.delivered = event.covers
+        agent.just_read.clear()
         conversation.measured_tokens = event.usage.total
         if agent is self.main:
             self.rewinds.went_on()
@@ -329,7 +330,11 @@ class SessionState:
 
     def _on_step_ended(self, event: ev.StepEnded) -> None:
         self.ledger.end(event)
-        self.agents[self.ledger.steps[event.id].started.agent].seen.update(event.seen)
+        started = self.ledger.steps[event.id].started
+        agent = self.agents[started.agent]
+        if started.reads:
+            agent.just_read.update(name for name, mark in event.seen.items() if agent.seen.get(name) != mark)
+        agent.seen.update(event.seen)
 
     def _on_job_started(self, event: ev.JobStarted) -> None:
         self.board.put("jobs", Job(event.id, event.command))

@@ -12,7 +12,7 @@ from midcourse.core.errors import Refused
 from midcourse.tools.base import Tool, ToolResult
 from midcourse.tools.file_arguments import FileArguments, missing
 from midcourse.tools.near_miss import explain_miss
-from midcourse.tools.seen import PARTLY, digest_of, first_unseen
+from midcourse.tools.seen import JUST_READ, PARTLY, digest_of, first_unseen
 from midcourse.workspace.files import MAX_FILE_BYTES, Files, Loaded, digest
 from midcourse.workspace.text import Decoded, decode, with_line_ends
 
@@ -120,6 +120,8 @@ def prepare_write(files: Files, args: WriteArguments, seen: Mapping[str, str]) -
 def _check_seen(name: str, current: str, known: str | None) -> None:
     if known == current:
         return
+    if known == JUST_READ:
+        raise Refused(f"Nothing was written: you wrote this before seeing {name}. Check what you read, then try again.")
     if known is None:
         why = "already exists, and you have not read it"
     elif digest_of(known) == current:

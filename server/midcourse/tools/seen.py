@@ -9,6 +9,8 @@ from collections.abc import Iterable, Mapping
 
 Span = tuple[int, int]
 PARTLY = "~"
+JUST_READ = "~unsent"
+"""Stands in for a mark until the model has been sent what it read."""
 
 
 def digest_of(mark: str) -> str:
