@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import pytest
 
+from midcourse.workspace.files import file_clock
 from midcourse.workspace.sandbox import made
 
 BUILD = "mkdir -p site/pages && echo 1 > site/pages/a && echo 1 > app"
@@ -25,7 +26,7 @@ def user_writes(path):
     now = time.time_ns()
     while not path.exists() or path.stat().st_ctime_ns <= now:
         path.write_text("precious")
-    while time.clock_gettime_ns(made._FILE_CLOCK) <= path.stat().st_ctime_ns:
+    while file_clock() <= path.stat().st_ctime_ns:
         pass
 
 
@@ -48,14 +49,18 @@ async def test_output_that_the_user_has_changed_is_theirs_from_then_on(harness):
 
 async def test_the_users_data_stays_theirs_though_it_changes_or_moves_while_a_command_runs(harness):
     user_writes(harness.root / "live.db")
-    user_writes(harness.root / "old/db")
+    for name in "old/db", "download", "locked":
+        user_writes(harness.root / name)
     os.mkfifo(harness.root / "go")
-    command = await harness.start("cat go", sandbox=replace(harness.policy, uncovered=(harness.root / "live.db",)))
+    command = await harness.start(
+        "chmod a-w locked; cat go", sandbox=replace(harness.policy, uncovered=(harness.root / "live.db",))
+    )
     user_writes(harness.root / "live.db")
     (harness.root / "old").rename(harness.root / "moved")
+    (harness.root / "download").rename(harness.root / "moved.bin")
     (harness.root / "go").write_text("")
     await command.wait()
-    assert await writable(harness, "live.db", "moved") == []
+    assert await writable(harness, "live.db", "moved", "moved.bin", "locked") == []
 
 
 @pytest.mark.parametrize("beside", ["job", "frozen", "leftover", "unsandboxed"])

@@ -5,12 +5,12 @@ from lsprotocol import types
 
 from midcourse.model.scripted.script import call
 from tests.support.commands import let_go, waiting_command
-from tests.support.replies import bash, edit
+from tests.support.replies import bash, edit, write
 
 
 class Editor:
-    def __init__(self, server):
-        self.client, self.path = server.client, server.workspace / "a.py"
+    def __init__(self, server, name="a.py"):
+        self.client, self.path = server.client, server.workspace / name
         self.uri, self.version, self.text = self.path.as_uri(), 1, ""
         self.before_edit = lambda: None
         self.client.feature(types.WORKSPACE_APPLY_EDIT)(lambda params: self._apply(params))
@@ -106,6 +106,31 @@ async def test_a_save_during_a_command_is_the_users_and_new_errors_reach_the_mod
         assert session.step(command)["files"] == [".go", "made"]
         assert model.requests[-1].text.count("x is undefined") == 1
         assert "was there before" not in model.requests[-1].text
+
+
+@pytest.mark.usefixtures("sandbox")
+async def test_a_save_during_a_command_makes_the_agents_ignored_output_the_users(own_server, model):
+    async with own_server() as server:
+        session, editor = await server.open(), Editor(server, "site/page")
+        model.reply(bash("mkdir site; echo '*' > site/.gitignore"), bash(waiting_command("true")), bash("rm -r site"))
+        await session("start", text="Go.")
+        await session.printed("waiting")
+        editor.open("")
+        editor.type("mine\n")
+        editor.save()
+        await session("state")
+        let_go(server.workspace)
+        await session.idle()
+        assert editor.path.read_text() == "mine\n"
+
+
+async def test_a_file_is_not_replaced_by_the_same_reply_that_first_reads_it(session, model, workspace):
+    (workspace / "a").write_text("mine\n")
+    model.reply(call("read_file", path="a"), blind := write("a", "blind\n"))
+    model.reply(call("read_file", path="a"), write("a", "mine\nand more\n"))
+    await session.run()
+    assert "Nothing was written" in model.requests[1].result(blind.id)
+    assert (workspace / "a").read_text() == "mine\nand more\n"
 
 
 async def test_what_a_command_does_to_a_file_before_and_after_the_user_saves_it_is_still_undone(own_server, model):

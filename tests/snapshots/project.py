@@ -11,6 +11,7 @@ from midcourse.snapshots import disk
 from midcourse.snapshots.restore import apply, settle
 from midcourse.snapshots.store import Limits, Store
 from midcourse.snapshots.undo import Effect, plan_undo
+from midcourse.workspace.files import file_clock
 
 GIT = (
     "git -c user.name=Test -c user.email=test@example.com -c protocol.file.allow=always"
@@ -73,8 +74,8 @@ class Project:
 
     def let_the_clock_tick(self):
         """A stamp younger than a tick of the files' clock is not trusted."""
-        until = disk.clock() + disk.TICK
-        while disk.clock() <= until:
+        until = file_clock() + disk.TICK
+        while file_clock() <= until:
             time.sleep(0.005)
 
     def another(self, session="session", root=None, exclude=(), **limits):

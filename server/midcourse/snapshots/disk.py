@@ -4,8 +4,6 @@ import contextlib
 import errno
 import os
 import stat
-import sys
-import time
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,18 +13,12 @@ LINK_MODE = stat.S_IFLNK | 0o777
 OPEN_FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 NOT_THERE = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP)
 TICK = 20_000_000  # nanoseconds; some file systems round a file's times this far
-_COARSE_CLOCK = 5
 _NO_NAMES = frozenset({"", ".", ".."})
 
 
 class Content(NamedTuple):
     data: bytes
     mode: int
-
-
-def clock() -> int:
-    """The time that a file written now would get. On a busy Linux machine it can lag far behind the exact one."""
-    return time.clock_gettime_ns(_COARSE_CLOCK) if sys.platform == "linux" else time.time_ns()
 
 
 def normal_mode(mode: int) -> int:

@@ -41,6 +41,7 @@ from midcourse.snapshots.listing import (
 )
 from midcourse.snapshots.repository import Repository
 from midcourse.snapshots.watcher import Watcher
+from midcourse.workspace.files import file_clock
 
 _SECOND = 1_000_000_000
 
@@ -75,7 +76,7 @@ class Survey:
         self._cover_new_folders = cover_new_folders
         self._sizes: dict[str, array[int]] = {}
         self._room = site.limits.files
-        self._began = disk.clock()
+        self._began = file_clock()
         self._dropped: set[str] = set()
         self._quiet: set[str] = set()  # folders whose own stamp is unchanged
         self._on_checkout: Callable[[str], None] | None = None

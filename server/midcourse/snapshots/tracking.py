@@ -12,6 +12,7 @@ from midcourse.snapshots.folders import Folders
 from midcourse.snapshots.listing import FOLDER, GIT, HOLES, IGNORED, UNSAVED, Entry, Tree, parents
 from midcourse.snapshots.series import Series
 from midcourse.snapshots.survey import Site, Survey, TooLarge
+from midcourse.workspace.files import file_clock
 
 
 @dataclass(slots=True)
@@ -48,7 +49,7 @@ class Tracking:
             self.series.begin(db, self._session, base)
             pin(db, self._session, blobs_of(changes))
         self._findings.changes += changes
-        self._looked = disk.clock()
+        self._looked = file_clock()
 
     def catch_up(self, *, full: bool) -> bool:
         """False if there was nothing to look at."""
@@ -64,7 +65,7 @@ class Tracking:
                     self._take_in(set(self._ignored()) - self._site.ignoring.folders(self._ignored()))
                 elif restaged:
                     self._take_in(self._site.ignoring.tracked(self._ignored()))
-        self._looked = disk.clock()
+        self._looked = file_clock()
         return stirred
 
     def close(self) -> None:

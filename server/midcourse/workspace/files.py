@@ -5,7 +5,9 @@ import hashlib
 import os
 import shutil
 import stat
+import sys
 import tempfile
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -19,6 +21,7 @@ from midcourse.workspace.text import decode
 
 MAX_FILE_BYTES = 32 * 1024 * 1024
 _BOM = "\ufeff"
+_COARSE_CLOCK = 5
 
 # Reading the umask means setting it, so that is done once.
 _UMASK = os.umask(0o077)
@@ -41,6 +44,11 @@ class Loaded:
 
 def digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:32]
+
+
+def file_clock() -> int:
+    """The time that a file written now would get. On a busy Linux machine it can lag far behind the exact one."""
+    return time.clock_gettime_ns(_COARSE_CLOCK) if sys.platform == "linux" else time.time_ns()
 
 
 def read_bounded(descriptor: int, size: int, limit: int) -> bytes:

@@ -68,7 +68,8 @@ class Shell:
         self._sandbox = Sandbox(scratch)
         self._guardians: dict[tuple[str, ...], Guardian] = {}
         self._leaving: list[Guardian] = []
-        self._made: defaultdict[tuple[Path, ...], Made] = defaultdict(Made)
+        self._saved_by_user: set[str] = set()
+        self._made: defaultdict[tuple[Path, ...], Made] = defaultdict(lambda: Made(self._saved_by_user))
         self._commands: list[Command] = []
         self._spare: _Spare | None = None
         self._bash: list[str] = []
@@ -100,6 +101,10 @@ class Shell:
         """Have a shell ready for the next `start` with these arguments. Any failure is left for `start` to report."""
         with suppress(Refused, OSError):
             self._spare = self._take(cwd, sandbox and self._made[sandbox.roots].expected(sandbox))
+
+    def note_user_save(self, path: Path) -> None:
+        """The file is never again taken for a command's output, even if one is running."""
+        self._saved_by_user.add(str(path))
 
     def rest_if_left_alone(self) -> None:
         """Not at once, as the user's next task often follows."""

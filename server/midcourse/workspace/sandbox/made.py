@@ -1,33 +1,31 @@
 """Tells the output of the agent's own sandboxed commands from the user's data, where undo covers neither.
 
-An uncovered path is the agent's if it was not there to protect before, and everything in it was last changed while a
-sandboxed command was at work. Once anybody else changes something in it, it is the user's for as long as it exists.
+An uncovered path is the agent's if it was not there to protect before, and everything in it was last written while a
+sandboxed command was at work. A change at any other time, or a save in the editor, makes it the user's.
 """
 
 import math
 import os
 import stat
-import sys
 import time
 from bisect import bisect_right
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from dataclasses import replace
 from pathlib import Path
 
+from midcourse.workspace.files import file_clock
 from midcourse.workspace.sandbox import places
 from midcourse.workspace.sandbox.policy import SandboxPolicy
 
 MOST_FILES = 5000
 """They are all looked at before each command."""
 
-# Linux dates files by its coarse clock, which lags by up to a tick.
-_FILE_CLOCK = 5 if sys.platform == "linux" else time.CLOCK_REALTIME
-
 
 class Made:
     """What the commands of one set of roots have made."""
 
-    def __init__(self) -> None:
+    def __init__(self, saved_by_user: Container[str]) -> None:
+        self._saved_by_user = saved_by_user
         self._starts: list[int] = []
         self._ends: list[float] = []
         self._at_work: set[object] = set()
@@ -42,7 +40,7 @@ class Made:
             was_busy = bool(self._at_work)
             (self._at_work.add if at_work else self._at_work.discard)(note)
             if self._at_work and not was_busy:
-                self._starts.append(time.clock_gettime_ns(_FILE_CLOCK))
+                self._starts.append(file_clock())
                 self._ends.append(math.inf)
             elif was_busy and not self._at_work:
                 self._ends[-1] = time.time_ns()
@@ -75,7 +73,10 @@ class Made:
         try:
             for path in paths:
                 status = os.lstat(path)
-                if len(paths) > self._files_left or path.endswith("/.git") or not self._was_busy(status.st_ctime_ns):
+                if len(paths) > self._files_left or path.endswith("/.git") or path in self._saved_by_user:
+                    return False
+                # Moving an old file, or changing its mode, renews only the first of these.
+                if not (self._was_busy(status.st_ctime_ns) and self._was_busy(status.st_mtime_ns)):
                     return False
                 if stat.S_ISDIR(status.st_mode):
                     paths += [f"{path}/{name}" for name in os.listdir(path)]
