@@ -50,7 +50,6 @@ class Harness:
 
     async def start(self, command, **options):
         defaults = {"cwd": self.root, "log": next(self._logs), "sandbox": self.policy, "may_start": lambda: True}
-        defaults["foreground"] = True
         return await self.shell.start(command, on_output=self._show, **defaults | options)
 
     async def run(self, command, **options):

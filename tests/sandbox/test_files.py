@@ -90,6 +90,8 @@ async def test_regenerable_folders_stay_writable_among_thousands_that_do_not(har
         ("assets/obj", ["package.json"], False),
         ("coverage", ["pyproject.toml"], False),
         ("data/target", ["Cargo.toml"], False),
+        ("site", ["mkdocs.yml"], True),
+        ("bin", ["Makefile", "bin/script"], False),
     ],
 )
 async def test_a_name_alone_does_not_make_a_folder_build_output(harness, folder, others, writable):

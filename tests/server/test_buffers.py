@@ -9,8 +9,8 @@ from tests.support.replies import bash, edit, write
 
 
 class Editor:
-    def __init__(self, server, name="a.py"):
-        self.client, self.path = server.client, server.workspace / name
+    def __init__(self, server):
+        self.client, self.path = server.client, server.workspace / "a.py"
         self.uri, self.version, self.text = self.path.as_uri(), 1, ""
         self.before_edit = lambda: None
         self.client.feature(types.WORKSPACE_APPLY_EDIT)(lambda params: self._apply(params))
@@ -106,22 +106,6 @@ async def test_a_save_during_a_command_is_the_users_and_new_errors_reach_the_mod
         assert session.step(command)["files"] == [".go", "made"]
         assert model.requests[-1].text.count("x is undefined") == 1
         assert "was there before" not in model.requests[-1].text
-
-
-@pytest.mark.usefixtures("sandbox")
-async def test_a_save_during_a_command_makes_the_agents_ignored_output_the_users(own_server, model):
-    async with own_server() as server:
-        session, editor = await server.open(), Editor(server, "site/page")
-        model.reply(bash("mkdir site; echo '*' > site/.gitignore"), bash(waiting_command("true")), bash("rm -r site"))
-        await session("start", text="Go.")
-        await session.printed("waiting")
-        editor.open("")
-        editor.type("mine\n")
-        editor.save()
-        await session("state")
-        let_go(server.workspace)
-        await session.idle()
-        assert editor.path.read_text() == "mine\n"
 
 
 async def test_a_file_is_not_replaced_by_the_same_reply_that_first_reads_it(session, model, workspace):

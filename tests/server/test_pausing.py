@@ -65,7 +65,7 @@ async def test_an_interrupt_ends_awkward_children_and_keeps_the_context(open_ses
         await session("interrupt")
         assert running(children) == []
         assert session.step(command)["state"] == "stopped"
-        assert "1 file changed" in session.entries("report")[0]["text"]
+        assert "1 step done; 1 file changed" in session.entries("report")[0]["text"]
         await session.run("Second task.")
         assert "started" in model.requests[-1].result(command.id)
         assert "Not run" in model.requests[-1].result(never.id)

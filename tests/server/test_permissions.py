@@ -29,17 +29,16 @@ async def test_by_default_a_command_runs_unasked_but_cannot_write_outside(sessio
     assert "unsandboxed" in model.requests[1].result(denied.id)
 
 
-async def test_a_rebuild_replaces_its_own_ignored_output_but_not_the_users(session, model, workspace):
+async def test_a_rebuild_replaces_an_ignored_program_but_no_ignored_data(session, model, workspace):
     git(workspace, "init")
-    (workspace / ".gitignore").write_text("app\nsite/\ndata/\n")
-    (workspace / "data").mkdir()
-    (workspace / "data/db").write_text("precious")
-    build = "rm -rf app site && mkdir site && echo {0} > site/page && head -c 2000000 /dev/zero > app"
-    for number in 1, 2:
-        model.reply(bash(build.format(number)), bash("rm -rf data"))
-        await session.run()
-    assert (workspace / "site/page").read_text() == "2\n"
-    assert (workspace / "data/db").read_text() == "precious"
+    (workspace / ".gitignore").write_text("app\nbin/\n*.db\n__pycache__/\n")
+    (workspace / "Makefile").touch()
+    link = "(cat /bin/sh; head -c 2000000 /dev/zero; echo {}) | tee app > bin/app"
+    model.reply(bash(f"mkdir bin; {link.format(1)}; head -c 2000000 /dev/zero > made.db"))
+    model.reply(bash(link.format(2)), bash("rm made.db"), cached := bash("mkdir __pycache__; touch __pycache__/a"))
+    await session.run()
+    assert [(workspace / name).read_bytes()[-2:] for name in ("app", "bin/app", "made.db")] == [b"2\n", b"2\n", b"\0\0"]
+    assert session.step(cached)["beyondUndo"] is None
 
 
 async def test_in_ask_mode_only_reads_run_unasked(open_session, model, workspace):

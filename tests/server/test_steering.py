@@ -136,7 +136,10 @@ async def test_a_step_steer_waits_for_the_running_command(session, model, worksp
     await session("start", text="Test.")
     await session.printed("waiting")
     await session("steer", text="Then stop.", urgency="step")
-    assert session.step(command)["state"] == "running"
+    assert (session.step(command)["state"], session.entries("steer")[0]["note"]) == (
+        "running",
+        "Waits for s1 to finish.",
+    )
     let_go(workspace)
     await session.idle()
     assert "finished" in model.requests[1].result(command.id)

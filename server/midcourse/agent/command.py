@@ -15,6 +15,7 @@ from midcourse.core.view import StepState
 from midcourse.tools.base import ToolResult
 from midcourse.tools.shell import BashArgs
 from midcourse.workspace.processes.shell import Command
+from midcourse.workspace.sandbox.places import is_scratch
 from midcourse.workspace.sandbox.support import denial_hint
 
 CAPTURE_PATIENCE = 0.05
@@ -169,7 +170,9 @@ class ForegroundCommand:
         uncertain = bool(changes) and (beside_user or self._beside_job or others_wrote(self._running_since))
         worker.services.diagnostics.follow(change.path for change in changes)
         lost_track = capture.checkpoint is None and worker.state.ledger.steps[self.step_id].checkpoint is not None
-        uncovered = ("any file, as no snapshot could be taken",) if lost_track else capture.uncovered
+        uncovered = tuple(path for path in capture.uncovered if not is_scratch(path))
+        if lost_track:
+            uncovered = ("any file, as no snapshot could be taken",)
         worker.recorder.note(
             StepCaptured(self.step_id, capture.checkpoint, changes, uncertain, uncovered, self.process.frozen)
         )

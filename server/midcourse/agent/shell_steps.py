@@ -82,7 +82,6 @@ async def _try_to_start(worker: Worker, call: Call, args: BashArgs, grant: Grant
             sandbox=sandbox_policy(worker) if grant.sandboxed else None,
             on_output=show,
             may_start=pass_gate_and_journal,
-            foreground=not args.background,
         )
     except Refused as refusal:
         if step_id in worker.agent.steps[-1:]:

@@ -89,8 +89,6 @@ class Host:
         """What the editor saves while a command runs is the user's change, not the command's."""
         for session in self.sessions.values():
             session.services.workspace.note_editing(path, saved=saved)
-            if saved:
-                session.services.shell.note_user_save(path)
 
     async def close(self) -> None:
         async with anyio.create_task_group() as closing_all:

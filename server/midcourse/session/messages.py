@@ -7,6 +7,7 @@ import secrets
 from collections.abc import Callable, Sequence
 
 from midcourse.agent.services import Services
+from midcourse.agent.worker import Worker
 from midcourse.core import events as ev
 from midcourse.core.content import Attachment
 from midcourse.core.errors import Refused
@@ -132,10 +133,7 @@ class Messages:
             notice = f"The user steered agent {agent.id}. Pass it on with acknowledge's `tell` if others depend on it: "
             events.append(ev.Noticed(agent.parent.id, notice + message.text, "wake" if len(workers) > 2 else "ride"))
         self._recorder.record(*events, actor=actor)
-        if (worker := workers.get(agent.id)) and worker.committed:
-            step = next(work.step_id for work in worker.foreground if work.irreversible)
-            title = headline(self._state.ledger.steps[step].started.title, 60)
-            note = f"Waits for {step} ({title}): an irreversible step is not cut in half. A forced interrupt kills it."
+        if (worker := workers.get(agent.id)) and (note := _why_it_waits(worker)):
             self._state.board.amend("thread", entry_id(message.id), note=note)
         self._on_steer()
         await self._settle()
@@ -157,3 +155,15 @@ class Messages:
     async def _settle(self) -> None:
         await self._recorder.sync()
         await self._recorder.until(lambda: not self._services.is_landing)
+
+
+def _why_it_waits(worker: Worker) -> str | None:
+    """What stands between a steer that was just accepted and the model."""
+    unfinished = [work for work in worker.foreground if work.result is None]
+    if worker.committed:
+        step = next(work.step_id for work in unfinished if work.irreversible)
+        title = headline(worker.state.ledger.steps[step].started.title, 60)
+        return f"Waits for {step} ({title}): an irreversible step is not cut in half. A forced interrupt kills it."
+    if not worker.agent.gate.halting:
+        return f"Waits for {', '.join(work.step_id for work in unfinished) or 'the reply'} to finish."
+    return None

@@ -45,9 +45,8 @@ async def progress_report(services: Services) -> Report:
         return items, _series(place.files.root, changes)
 
     items, series = await anyio.to_thread.run_sync(look_at_files)
-    counts = (
-        [f"{len(finished)} of {len(subtasks)} subtasks done"] if subtasks else [f"{_count(len(done), 'step')} done"]
-    )
+    steps_done = _count(sum(step.state == "done" for step in steps), "step")
+    counts = [f"{len(finished)} of {len(subtasks)} subtasks done" if subtasks else f"{steps_done} done"]
     counts.append(f"{_count(len(changes), 'file')} changed")
     if series:
         counts[-1:] = [series[0]] if len(changes) == int(series[0].split()[0]) else [series[0], f"{counts[-1]} in all"]

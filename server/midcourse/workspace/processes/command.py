@@ -25,7 +25,6 @@ class Command:
     """Driven by the event loop's callbacks on two descriptors, so it has no task to own or to cancel.
 
     `on_exit` is called when the shell or its last child ends by itself, and returns text to add to the output.
-    `on_motion` is told when the shell starts or stops being at work: neither frozen nor ended.
     """
 
     def __init__(
@@ -35,7 +34,6 @@ class Command:
         recorder: Recorder,
         on_output: Callable[[str], None],
         on_exit: Callable[[], str],
-        on_motion: Callable[[bool], None],
     ) -> None:
         self.output = Output(log, self._catch_up)
         self.exit_code: int | None = None
@@ -44,7 +42,6 @@ class Command:
         self._recorder = recorder
         self._on_output = on_output
         self._on_exit = on_exit
-        self._on_motion = on_motion
         self._loop = asyncio.get_running_loop()
         self._exited = anyio.Event()
         self._gone = anyio.Event()
@@ -56,7 +53,6 @@ class Command:
         self._live_timer: asyncio.TimerHandle | None = None
         self._next_live = 0.0
         shell.on_report = self._hear
-        on_motion(True)
         shell.release()
         self._loop.add_reader(shell.output.fileno(), self._read)
 
@@ -83,12 +79,10 @@ class Command:
         if not self.ended and not self.frozen:
             self._frozen_since = time.monotonic()
             tree.halt(self._shell.keeper)
-            self._on_motion(False)
 
     def thaw(self) -> None:
         if self.frozen and not self._stopping:
             self._count_frozen_time()
-            self._on_motion(self.exit_code is None)
             tree.resume(self._shell.keeper)
 
     async def stop(self) -> None:
@@ -136,7 +130,6 @@ class Command:
 
     def _exit(self, code: int, *, lingering: bool) -> None:
         self.exit_code, self.lingering = code, lingering
-        self._on_motion(False)
         self._exited.set()
         if lingering:
             self._complete_output()

@@ -3,7 +3,6 @@
 import asyncio
 import os
 import stat
-from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -18,7 +17,6 @@ from midcourse.workspace.processes.environment import child_environment
 from midcourse.workspace.processes.launch import CANNOT_START, Guardian, WaitingShell, bash_arguments
 from midcourse.workspace.processes.output import Recorder
 from midcourse.workspace.sandbox.confinement import Confinement, Sandbox, set_aside
-from midcourse.workspace.sandbox.made import Made
 from midcourse.workspace.sandbox.policy import SandboxPolicy
 
 __all__ = ["Command", "Shell"]
@@ -68,8 +66,6 @@ class Shell:
         self._sandbox = Sandbox(scratch)
         self._guardians: dict[tuple[str, ...], Guardian] = {}
         self._leaving: list[Guardian] = []
-        self._saved_by_user: set[str] = set()
-        self._made: defaultdict[tuple[Path, ...], Made] = defaultdict(lambda: Made(self._saved_by_user))
         self._commands: list[Command] = []
         self._spare: _Spare | None = None
         self._bash: list[str] = []
@@ -100,11 +96,7 @@ class Shell:
     def prepare(self, cwd: Path, sandbox: SandboxPolicy | None) -> None:
         """Have a shell ready for the next `start` with these arguments. Any failure is left for `start` to report."""
         with suppress(Refused, OSError):
-            self._spare = self._take(cwd, sandbox and self._made[sandbox.roots].expected(sandbox))
-
-    def note_user_save(self, path: Path) -> None:
-        """The file is never again taken for a command's output, even if one is running."""
-        self._saved_by_user.add(str(path))
+            self._spare = self._take(cwd, sandbox)
 
     def rest_if_left_alone(self) -> None:
         """Not at once, as the user's next task often follows."""
@@ -130,24 +122,21 @@ class Shell:
         sandbox: SandboxPolicy | None,
         on_output: Callable[[str], None],
         may_start: Callable[[], bool],
-        foreground: bool = False,
     ) -> Command | None:
         """Run `command` in bash, unless `may_start`, which is asked at the last moment, says no.
 
-        What a sandboxed command makes in the `foreground` stays writable to later ones, even if undo does not cover it.
         Raises Refused if it cannot be started. Then nothing has run.
         """
         if "\0" in command:
             raise Refused(r"a command cannot hold a NUL character; write it as an escape, such as printf '\0'")
         shell = started = None
         try:
-            shell = self._take(cwd, sandbox and self._made[sandbox.roots].checked(sandbox)).shell
+            shell = self._take(cwd, sandbox).shell
             await shell.load(command.encode(errors="replace"))
             absent = [path for path in sandbox.protected if not os.path.lexists(path)] if sandbox else []
             if not self._closed and may_start():
                 recorder = Recorder(log, self._secrets)
-                on_motion = self._made[sandbox.roots].timer() if sandbox and foreground else lambda _: None
-                started = Command(shell, log, recorder, on_output, lambda: set_aside(absent), on_motion)
+                started = Command(shell, log, recorder, on_output, lambda: set_aside(absent))
                 self._commands = [*(other for other in self._commands if not other.ended), started]
         except OSError as error:
             raise Refused(f"{CANNOT_START}{error}") from error

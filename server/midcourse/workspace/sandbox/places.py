@@ -3,17 +3,24 @@
 import glob
 import os
 import pwd
+import re
+import stat
+from contextlib import suppress
 
 PROJECT_FILE = ".midcourse.toml"
 MCP_FILE = ".mcp.json"
 OUR_CONFIGURATION = (PROJECT_FILE, MCP_FILE)
 
-_REGENERABLE = frozenset(
+_SCRATCH = frozenset(
     """
-    node_modules .next .nuxt .svelte-kit .angular .astro .turbo .vite .parcel-cache .docusaurus .nyc_output
-    __pycache__ .pytest_cache .mypy_cache .ruff_cache .hypothesis .import_linter_cache .tox .nox .eggs htmlcov
-    _build .build dist-newstyle .cache .gradle .dart_tool .stack-work .zig-cache zig-out CMakeFiles cmake-build-debug
-    cmake-build-release
+    __pycache__ .pytest_cache .mypy_cache .ruff_cache .hypothesis .import_linter_cache .turbo .vite .parcel-cache
+    .nyc_output .zig-cache
+    """.split()  # noqa: SIM905
+)
+_REGENERABLE = _SCRATCH.union(
+    """
+    node_modules .next .nuxt .svelte-kit .angular .astro .docusaurus .tox .nox .eggs htmlcov _build .build
+    dist-newstyle .cache .gradle .dart_tool .stack-work zig-out CMakeFiles cmake-build-debug cmake-build-release
     """.split()  # noqa: SIM905
 )
 
@@ -28,7 +35,13 @@ _BUILT_BY = {
     "obj": "*.??proj obj/*.o",
     "bin": "*.??proj",
     "out": "tsconfig.json next.config.*",
+    "site": "mkdocs.y*ml",
+    "_site": "_config.yml _quarto.yml eleventy.config.* .eleventy.js",
+    "public": "hugo.* gatsby-config.*",
 }
+_COMPILED_FROM = "[Mm]akefile GNUmakefile CMakeLists.txt build.ninja go.mod *.go *.c *.cc *.cpp *.rs *.zig"
+_COMPILED = re.compile(rb"\x7fELF.{12}(?:[\1-\3]\0|\0[\1-\3])|\xcf\xfa\xed\xfe|!<arch>\n(?!debian)|\0asm", re.DOTALL)
+"""How a program, a library or an object file starts: ELF but not a core dump, Mach-O, an archive, WebAssembly."""
 
 _CACHES = ".npm .m2 .gradle .ivy2 .nuget .bun/install/cache go/pkg Library/Caches"
 
@@ -48,14 +61,35 @@ _MACHINE_CREDENTIALS = """
 _NOBODYS_HOME = frozenset({"/bin", "/sbin", "/usr/sbin", "/dev", "/usr/games"})  # What system accounts name.
 
 
+def is_scratch(path: str) -> bool:
+    """A folder that tools keep for themselves, which nobody would want restored."""
+    return os.path.basename(path.rstrip("/")) in _SCRATCH
+
+
 def is_regenerable(path: str) -> bool:
+    """Whether a build makes it again. That is told from what it is, as nothing shows for sure who wrote a file."""
     parent, name = os.path.split(path)
     if name == "__pycache__":  # There may be thousands, so the disk is not asked.
         return True
-    signs = (found for sign in _BUILT_BY.get(name, "").split() for found in glob.iglob(sign, root_dir=parent))
-    if not (name in _REGENERABLE or name.endswith(".egg-info") or any(signs)):
-        return False
-    return os.path.isdir(path) and not os.path.lexists(f"{path}/.git")  # A site's `dist` may be a clone.
+    if not os.path.isdir(path):
+        return _is_compiled(path) and _holds_any(parent, _COMPILED_FROM)
+    if name in _REGENERABLE or name.endswith(".egg-info") or _holds_any(parent, _BUILT_BY.get(name, "")):
+        return not os.path.lexists(f"{path}/.git")  # A site's `dist` may be a clone.
+    if name == "bin" and _holds_any(parent, _COMPILED_FROM):
+        return all(_is_compiled(f"{path}/{each}") for each in glob.iglob("*", root_dir=path, include_hidden=True))
+    return False
+
+
+def _holds_any(folder: str, patterns: str) -> bool:
+    return any(found for pattern in patterns.split() for found in glob.iglob(pattern, root_dir=folder))
+
+
+def _is_compiled(path: str) -> bool:
+    with suppress(OSError):
+        if stat.S_ISREG(os.lstat(path).st_mode):
+            with open(path, "rb", buffering=0) as file:
+                return bool(_COMPILED.match(file.read(18)))
+    return False
 
 
 def _in_home(variable: str, default: str) -> str:
