@@ -81,6 +81,7 @@ async def test_a_step_steer_lets_the_reply_finish_and_holds_its_calls(session, m
     hold.release()
     await session.idle()
     assert "Held" in model.requests[1].result(first.id)
+    assert 'Give held: "run"' in model.requests[1].tail[-1]["text"]
     assert (workspace / "a").exists() == written
     assert (session.step(first) is not None) == written
     assert ('still needed: write_file {"path": "a"' in model.requests[2].text) != written
