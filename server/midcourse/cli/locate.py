@@ -77,9 +77,9 @@ def current_view(session_id: str | None) -> Json:
 
 def _stored_view(session_id: str | None) -> Json:
     """Read with no server, which would hold the session and write to it. Settings belong to a server, so are empty."""
+    from midcourse.core.closing import closing_events
     from midcourse.core.events import StepEnded
     from midcourse.rpc.encoding import to_json
-    from midcourse.session.recovery import closing_events
     from midcourse.session.stored import replay
 
     workspace, journal = find_stored(session_id)

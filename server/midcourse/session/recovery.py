@@ -7,6 +7,7 @@ from midcourse.agent.services import Services
 from midcourse.core import events as ev
 from midcourse.core import wording
 from midcourse.core.changes import FileChange
+from midcourse.core.closing import closing_events
 from midcourse.core.errors import Refused
 from midcourse.core.ledger import StepRecord
 from midcourse.core.state import SessionState
@@ -15,7 +16,6 @@ from midcourse.snapshots.worktrees import remove_worktree
 from midcourse.workspace.files import Files
 
 SERVER = "server"
-STOPPED = "The server stopped during this run."
 
 
 async def recover(services: Services) -> None:
@@ -26,23 +26,6 @@ async def recover(services: Services) -> None:
         recorder.record(*_close_step(state, step), actor=SERVER)
     if events := closing_events(state):
         recorder.record(*events, actor=SERVER)
-
-
-def closing_events(state: SessionState) -> list[ev.Event]:
-    jobs = list(state.board.items("jobs"))
-    events: list[ev.Event] = [ev.Decided(approval, "expired") for approval in state.board.items("approvals")]
-    events += map(ev.JobEnded, jobs)
-    main = state.main
-    for step in (state.board.items("steps")[step_id] for step_id in main.steps if main.running):
-        if step.call_id in main.conversation.calls and step.call_id not in main.conversation.results:
-            changed = f" It changed {wording.paths(step.files)}." if step.files else ""
-            text = f"Step {step.id} ended ({step.state}), but the server stopped before saving its result.{changed}"
-            events.append(ev.Answered(main.id, step.call_id, f"{text}\n{step.output}"))
-    if jobs:
-        events.append(ev.Noticed(state.main.id, f"The jobs {', '.join(jobs)} ended when the server stopped."))
-    return events + [
-        ev.RunEnded(each.id, "failed", STOPPED) for each in reversed(state.agents.values()) if each.running
-    ]
 
 
 def sweep_worktrees(services: Services) -> None:

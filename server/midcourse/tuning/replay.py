@@ -12,13 +12,13 @@ import anyio
 
 from midcourse.agent.briefing import definitions
 from midcourse.core import events as ev
+from midcourse.core.closing import closing_events
 from midcourse.core.conversation import clip, text_of
 from midcourse.core.errors import Refused
 from midcourse.core.policy import Policy
 from midcourse.core.state import SessionState
 from midcourse.core.view import MAIN
 from midcourse.session.layout import Home
-from midcourse.session.recovery import closing_events
 from midcourse.session.session import Session
 from midcourse.snapshots.store import Store
 from midcourse.tuning.bundles import Manifest, export_case, read_manifest, unpack
