@@ -220,6 +220,24 @@ async def test_a_question_is_answered_and_the_task_goes_on(session, model, works
     assert session.view["directives"][0]["state"] == "done"
 
 
+async def test_a_small_model_that_only_promises_is_asked_again_and_told_what_is_still_undone(open_session, model):
+    session = await open_session(model="local")
+    model.reply(hold := Hold(), write("a"))
+    model.reply(call("acknowledge"))
+    model.reply(second := Hold())
+    model.reply(say("I will."))
+    model.reply(acknowledge(), write("b"))
+    await start_until(session, hold)
+    await session("steer", text="Also b.", urgency="step")
+    hold.release()
+    await second.wait()
+    recap = model.requests[2].tail[-1]["text"]
+    assert all(each in recap for each in ("Do the task.", "Also b.", "not created or changed", '"a" did not run'))
+    await session("steer", text="Go on.")
+    await session.idle()
+    assert [step["files"] for step in session.view["steps"]] == [["b"]]
+
+
 async def test_a_bare_acknowledgement_opens_the_gate(session, model, workspace):
     model.reply(hold := Hold())
     model.reply(write("a"), call("acknowledge", kind="whatever", undo=None, affects="s9"))

@@ -52,7 +52,8 @@ class Batch:
     async def carry_out(self) -> None:
         calls = list(self._agent.conversation.calls.values())
         acknowledgements = [call for call in calls if call.name == ACKNOWLEDGE.name]
-        steers = self._worker.state.directives.unacknowledged(self._agent.id)
+        state, ran = self._worker.state, len(self._agent.steps)
+        steers, waiting = state.directives.unacknowledged(self._agent.id), self._agent.held
         for call in acknowledgements:
             await self._acknowledge(call)
         if not acknowledgements and not self._agent.gate.shut:
@@ -61,8 +62,11 @@ class Batch:
         # A plan's irreversible steps are confirmed before the first effect.
         others.sort(key=lambda call: not (call.name == PLAN.name and call.input.get("irreversible")))
         if acknowledgements and not others and not self._agent.gate.shut:
-            repeated = steers if may_be_small(self._worker.services.options.model) else []
-            self._worker.recorder.note(Noticed(self._agent.id, wording.carry_on(repeated)))
+            # An acknowledgement that stands alone may be taken for the deed.
+            dropped = waiting if len(self._agent.steps) == ran else []
+            small = may_be_small(self._worker.services.options.model)
+            notice = wording.recap(state, self._agent, steers, dropped) if small else wording.CARRY_ON
+            self._worker.recorder.note(Noticed(self._agent.id, notice))
         if held := await self._run(others):
             self._hold(self._agent.held + held)
             for call in held:

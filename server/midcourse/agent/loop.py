@@ -17,6 +17,7 @@ from midcourse.core.errors import Refused, first_cause
 from midcourse.core.events import Missed, Noticed, Paused, RunEnded
 from midcourse.core.view import Outcome
 from midcourse.model.small_models import nudge
+from midcourse.model.traits import may_be_small
 from midcourse.model.types import ModelError, Reply
 from midcourse.tools.base import ToolResult
 
@@ -144,9 +145,9 @@ class Loop:
         return True
 
     def _may_not_be_done(self, said: str) -> bool:
-        """Words alone in reply to a steer may only answer a question, or be a small model's botched call."""
+        """Words alone in reply to a steer may only answer a question, or be a small model's promise to act."""
         state = self._worker.state
-        if not said or '"arguments"' in said:
+        if not said or may_be_small(self._worker.services.options.model):
             return True
         asked = any("?" in each.message.text for each in state.directives.unacknowledged(self._agent.id))
         return asked or (self._worker.parent is None and any(node.state != "done" for node in state.plan.subtasks))

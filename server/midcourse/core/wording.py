@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from midcourse.core.agent_state import AgentState
 from midcourse.core.content import Block
-from midcourse.core.conversation import Call, message_blocks, notice_block, text_block
+from midcourse.core.conversation import Call, clip, message_blocks, notice_block, text_block
 from midcourse.core.directives import DirectiveRecord
 from midcourse.core.policy import Policy
 from midcourse.core.state import SessionState
@@ -17,7 +17,10 @@ REMINDER = "Not run: call acknowledge first, saying what you understood of the l
 STILL_WAITING = "Work is frozen or held until you call the acknowledge tool. Reply with that call and no text."
 GO_ON = "If the task is not finished, call acknowledge and go on with it. If it is finished, say so in one line."
 INTERRUPTED = "The user interrupted the task above. Its commands were stopped. Do not go on with it unless asked."
+CARRY_ON = "Now go on with the task, as corrected. Make the next tool call, if anything is left to do."
+NOTHING_CHANGED = "You have not created or changed any file for this task yet."
 RECENT_STEPS = 12
+RECAP_CHARS = 1000
 
 
 def paths(names: Sequence[str], limit: int = 40) -> str:
@@ -46,10 +49,15 @@ def dropped(calls: Sequence[Call]) -> str:
     return f"These held calls were dropped and never ran, so repeat any that is still needed: {named}"
 
 
-def carry_on(repeated: Sequence[DirectiveRecord]) -> str:
-    """After an acknowledgement that stood alone, which a small model takes for the deed."""
-    said = "".join(f"The user said: {each.message.text}\n" for each in repeated)
-    return f"{said}Now go on with the task, as corrected. Make the next tool call, if anything is left to do."
+def recap(state: SessionState, agent: AgentState, steers: Sequence[DirectiveRecord], dropped: Sequence[Call]) -> str:
+    """Where things stand, for a small model, which heeds only the last words and takes what was asked for as done."""
+    lines = [f"The task: {clip(agent.task.text, RECAP_CHARS)}"] if agent.task else []
+    lines += [f"The user then said: {each.message.text}" for each in steers]
+    changed = [path for step in agent.steps for path in state.ledger.steps[step].paths]
+    lines.append(f"Changed so far: only {paths(list(dict.fromkeys(changed)), 10)}." if changed else NOTHING_CHANGED)
+    if unwritten := [str(call.input["path"]) for call in dropped if "path" in call.input]:
+        lines.append(f"Your calls for {paths(unwritten, 10)} did not run.")
+    return "\n".join([*lines, CARRY_ON])
 
 
 def opening_after_compaction(state: SessionState, agent: AgentState, summary: str) -> list[Block]:
@@ -92,6 +100,8 @@ def _progress(state: SessionState, agent: AgentState) -> str:
     if jobs := [job for job in state.board.items("jobs") if state.ledger.steps[job].started.agent == agent.id]:
         lines.append(f"Jobs: {', '.join(jobs)}.")
     changed = [step for step in map(state.ledger.steps.__getitem__, agent.steps) if step.changes]
+    if not agent.steps:
+        lines.append(NOTHING_CHANGED)
     for step in changed[-RECENT_STEPS:]:
         undone = " (undone)" if step.reverted and not step.standing else ""
         lines.append(f"Step {step.id} ({step.call.name}) changed {paths(step.paths, 5)}{undone}.")
