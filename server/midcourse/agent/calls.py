@@ -14,7 +14,7 @@ from midcourse.agent.worker import GateShut, Worker
 from midcourse.core import wording
 from midcourse.core.conversation import Call
 from midcourse.core.errors import Refused
-from midcourse.core.events import Held, Noticed
+from midcourse.core.events import Held, Noticed, Shown
 from midcourse.journal.journal import NotWritten
 from midcourse.model.traits import may_be_small
 from midcourse.tools.base import ToolResult
@@ -168,5 +168,8 @@ class Batch:
         dropped = self._agent.held and args.held != "run"
         said = ["Acknowledged.", undone, wording.dropped(self._agent.held) if dropped else ""]
         worker.answer(call, ToolResult("\n".join(filter(None, said))))
+        if dropped:
+            labels = worker.services.masked("; ".join(each.label for each in self._agent.held))
+            worker.recorder.note(Shown("notice", f"Dropped for the steer, and never run: {labels}", self._agent.id))
         await self.collect(call)
         self._hold([] if dropped else await self._run(self._agent.held, call))

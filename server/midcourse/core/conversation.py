@@ -11,7 +11,7 @@ from typing import Any
 
 from midcourse.core.content import Attachment, Block, Image, Turn
 from midcourse.core.events import Message
-from midcourse.core.limits import sendable
+from midcourse.core.limits import headline, sendable
 
 CHARS_PER_TOKEN = 4
 IMAGE_CHARS = 2500 * CHARS_PER_TOKEN
@@ -28,6 +28,12 @@ class Call:
     input: dict[str, Any]
     turn: int = 0
     epoch: int = 0
+
+    @property
+    def label(self) -> str:
+        """For the user, where it has no step to give it a title."""
+        subject = next((self.input[key] for key in ("path", "command", "task") if key in self.input), "")
+        return f"{self.name} {headline(str(subject), 80)}".strip()
 
 
 @dataclass(frozen=True, slots=True)

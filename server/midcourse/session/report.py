@@ -33,7 +33,7 @@ async def progress_report(services: Services) -> Report:
     finished = [node.title for node in subtasks if node.state == "done" and not node.undone]
     unfinished = [step for step in steps if step.state in ("running", "frozen")]
     remaining = [node.title for node in subtasks if node.state == "pending" or node.undone]
-    remaining += [f"held: {call.name} {next(iter(call.input.values()), '')!s:.80}" for call in state.main.held]
+    remaining += [f"held: {services.masked(call.label)}" for call in state.main.held]
     in_flight = [node.title for node in subtasks if node.state == "active" and not node.undone]
     in_flight += [f"{step.id} {step.title} ({step.state})" for step in unfinished]
     done = [
