@@ -81,7 +81,6 @@ async def test_a_step_steer_lets_the_reply_finish_and_holds_its_calls(session, m
     hold.release()
     await session.idle()
     assert "Held" in model.requests[1].result(first.id)
-    assert 'Give held: "run"' in model.requests[1].tail[-1]["text"]
     assert (workspace / "a").exists() == written
     assert [each["text"][-23:] for each in session.entries("notice")] == ["never run: write_file a"] * (not written)
     assert (session.step(first) is not None) == written

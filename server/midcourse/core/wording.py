@@ -82,8 +82,6 @@ def _steer_notice(state: SessionState, agent: AgentState, policy: Policy) -> str
         lines.append(f"It is directive {' and '.join(str(each.label) for each in new)}.")
     if frozen := [each for each in agent.steps[-1:] if state.board.items("steps")[each].state == "frozen"]:
         lines.append(f'Give running: "stop" if the user no longer wants {frozen[0]} to go on, else "continue".')
-    if agent.held:
-        lines.append('Give held: "run" if the user still wants the held calls as they are, else "drop".')
     if policy.attach_summary and (progress := _progress(state, agent)):
         lines.append(progress)
     if new and policy.undo_reach != "none" and any(state.ledger.steps[each].standing for each in agent.steps):
