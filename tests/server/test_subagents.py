@@ -43,6 +43,8 @@ async def test_writers_work_in_worktrees_at_once_and_merge_as_undoable_subtasks(
     assert ((workspace / "a").read_text(), worktrees(state_folder)) == ("ONE\n\n\nTWO\n", [])
     await session("rollback", target="a2")
     assert ((workspace / "a").read_text(), (workspace / "b").exists()) == ("ONE\n\n\ntwo\n", False)
+    await session("close")
+    assert list(state_folder.rglob("uncommitted")) == []
 
 
 async def test_a_conflict_goes_to_the_parent_and_keeps_the_worktree(session, model, workspace, state_folder):

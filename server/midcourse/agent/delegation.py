@@ -1,5 +1,6 @@
 """Sub-agents: the same loop with a context of its own. One that writes works in a worktree, and is merged back."""
 
+from contextlib import suppress
 from pathlib import Path
 
 import anyio
@@ -23,6 +24,7 @@ from midcourse.snapshots.worktrees import open_worktree, remove_worktree
 from midcourse.tools.base import ToolResult
 from midcourse.workspace.buffers import NoBuffers
 from midcourse.workspace.files import Files
+from midcourse.workspace.removal import remove_tree
 
 KEPT_MARK = ".kept"
 """The suffix of a file beside a worktree that a conflict has kept."""
@@ -195,5 +197,15 @@ class Delegation:
         if self._keep:
             worktree.with_suffix(KEPT_MARK).touch()
         else:
+            # Deleting a large tree takes many seconds, for which the parent need not wait.
+            with suppress(OSError):
+                parent.services.folders.scratch.mkdir(mode=0o700, exist_ok=True)
+                aside = worktree.rename(parent.services.folders.scratch / f"worktree-{worktree.name}")
+                parent.services.tasks.start_soon(_delete, aside)
             await anyio.to_thread.run_sync(remove_worktree, parent.place.store, worktree)
             parent.state.board.amend("agents", self._child.agent.id, worktree=None)
+
+
+async def _delete(folder: Path) -> None:
+    with anyio.CancelScope(shield=True), suppress(OSError):
+        await anyio.to_thread.run_sync(remove_tree, folder)

@@ -59,6 +59,11 @@ class Folders:
     def worktrees(self) -> Path:
         return self.session / "worktrees"
 
+    @property
+    def scratch(self) -> Path:
+        """Emptied whenever the session is opened."""
+        return self.session / "scratch"
+
     def log(self, step_id: str) -> Path:
         return self.session / "output" / f"{step_id}.log"
 

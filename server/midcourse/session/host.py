@@ -149,8 +149,8 @@ class Host:
         stack.push_async_callback(place.close)
         folders.log("").parent.mkdir(exist_ok=True)
         model = await stack.enter_async_context(Model(loaded.endpoint))
-        await anyio.to_thread.run_sync(remove_tree, scratch := folders.session / "scratch")  # A killed server's.
-        shell = await stack.enter_async_context(Shell(scratch, keys))
+        await anyio.to_thread.run_sync(remove_tree, folders.scratch)  # A killed server's.
+        shell = await stack.enter_async_context(Shell(folders.scratch, keys))
         tasks = await stack.enter_async_context(anyio.create_task_group())
         stack.callback(tasks.cancel_scope.cancel)
         policy, problem = (self.policy, None) if self.policy else PolicyStore(self.home.state).load()
