@@ -4,11 +4,13 @@ import random
 import resource
 import sqlite3
 from contextlib import closing
+from types import SimpleNamespace
 
 import psutil
 import pytest
 from pygls.exceptions import JsonRpcException
 
+from midcourse.journal.journal import holding
 from midcourse.model.scripted.script import Hold, say, think
 from midcourse.session.layout import Home
 from midcourse.session.stored import long_unused
@@ -109,6 +111,14 @@ async def test_one_server_at_a_time_holds_a_session(own_server):
         for method in ("open", "session/delete"):
             with pytest.raises(JsonRpcException, match="open in another"):
                 await second.request(method, sessionId=session.id)
+
+
+def test_a_session_is_let_go_of_even_while_a_starting_child_has_a_copy_of_its_lock(tmp_path, monkeypatch):
+    copies = []
+    with monkeypatch.context() as patch, holding(tmp_path):
+        patch.setattr("midcourse.journal.journal.os", SimpleNamespace(close=copies.append))
+    with holding(tmp_path):
+        os.close(copies.pop())
 
 
 async def test_sessions_are_listed_resumed_exported_and_deleted(open_session, model, workspace):

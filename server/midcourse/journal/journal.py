@@ -31,6 +31,8 @@ def holding(folder: Path) -> Iterator[None]:
             ) from None
         yield
     finally:
+        # Closing alone is not enough while a child that is just being started has a copy of the descriptor.
+        fcntl.flock(descriptor, fcntl.LOCK_UN)
         os.close(descriptor)
 
 

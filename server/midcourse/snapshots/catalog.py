@@ -95,6 +95,7 @@ class Catalog:
             fcntl.flock(descriptor, kind)
             yield
         finally:
+            fcntl.flock(descriptor, fcntl.LOCK_UN)  # A child that is being started may have a copy of the descriptor.
             os.close(descriptor)
 
     def check(self) -> None:
