@@ -1,6 +1,7 @@
 """The commands of the command line, from process start, in a session of usual length and in one ten times as long.
 
-Run: python -m bench.commands. Those that serve, or work with a model for as long as it takes, are left out.
+Run: python -m bench.commands. `serve` and `acp` get an input that is closed at once, so theirs is the time to start
+and end. `eval` and `tune` are timed where they need no model. `attach` stays for as long as the run, so is left out.
 """
 
 import asyncio
@@ -15,7 +16,7 @@ from tests.support.product import MIDCOURSE
 from tests.support.replies import start_and_hold
 
 ROUNDS = 5
-LEFT_OUT = {"attach", "demo", "serve", "acp", "eval", "tune"}
+ON_THEIR_OWN = ("run Hello.", "demo", "serve", "acp", "eval --list", "tune --show")
 DURING_A_RUN = ("--help", "status", "steer Hm.", "queue Next.", "pause", "resume", "interrupt")
 AFTERWARDS = (
     "timeline", "diff", "ledger", "undo --yes", "redo --yes", "stash s2", "worktree s2 ../tree{round}",
@@ -29,7 +30,7 @@ async def command_delay(setup, line):
         ended = subprocess.run(
             [MIDCOURSE, *line.split()], cwd=setup.workspace, env=setup.environment, capture_output=True, input=b""
         )
-        assert ended.returncode == 0, ended
+        assert ended.returncode == (line == "serve"), ended  # LSP asks for 1 where no shutdown came first.
         return time.perf_counter() - began
 
     await rest()
@@ -52,8 +53,9 @@ async def measure(steps):
                 setup.model.respond = lambda request: [Hold()]
         setup.model.respond = finish
         delays["timeline, with no server running"] = [await command_delay(setup, "timeline") for _ in range(ROUNDS)]
-        delays["run Hello."] = [await command_delay(setup, "run Hello.") for _ in range(ROUNDS)]
-    assert {line.split()[0] for line in delays} | LEFT_OUT >= set(COMMANDS)
+        for line in ON_THEIR_OWN:
+            delays[line] = [await command_delay(setup, line) for _ in range(ROUNDS)]
+    assert {line.split()[0] for line in delays} | {"attach"} >= set(COMMANDS)
     for line, times in delays.items():
         show(f"{steps:,} steps: midcourse {line.format(round='')}", times)
 
